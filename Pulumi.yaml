@@ -1,0 +1,7 @@
+name: kubetide
+description: A Kubernetes cluster whose autoscaling works the first time
+stackConfigDir: stacks
+runtime:
+  name: python
+  options:
+    virtualenv: .venv

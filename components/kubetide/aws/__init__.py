@@ -1,0 +1,1 @@
+"""The AWS side: network, EKS cluster, node groups and roles."""

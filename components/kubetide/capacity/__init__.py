@@ -1,0 +1,1 @@
+"""Arithmetic: node shapes, packing and scaling."""

@@ -1,0 +1,55 @@
+"""What a stand-in provider implements. Properties are plain JSON values under the provider's camelCase names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+Props = dict[str, Any]
+
+# How Pulumi's protocol spells a value that is not known until the update runs.
+UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+
+
+class Refused(Exception):
+    """The real provider or service would refuse this call; the message is shown to the user."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """The top-level properties that differ, and those among them that force a replacement."""
+
+    changed: Sequence[str] = ()
+    replaces: Sequence[str] = ()
+    delete_before_replace: bool = False
+
+
+class StandIn(Protocol):
+    """One configured provider. Its methods are called from several threads at once."""
+
+    def check(self, type_: str, name: str, olds: Props, news: Props) -> Props:
+        """The inputs, with defaults and generated names filled in."""
+
+    def diff(
+        self, type_: str, old_inputs: Props, old_outputs: Props, news: Props, ignored: Sequence[str]
+    ) -> Change: ...
+
+    def create(self, type_: str, inputs: Props, preview: bool) -> tuple[str, Props]:
+        """The id and the outputs. A preview changes nothing, and gives an empty id."""
+
+    def read(self, type_: str, id_: str, inputs: Props, outputs: Props) -> Props | None:
+        """The live outputs, or None when the resource is gone."""
+
+    def update(
+        self,
+        type_: str,
+        id_: str,
+        old_inputs: Props,
+        old_outputs: Props,
+        news: Props,
+        ignored: Sequence[str],
+        preview: bool,
+    ) -> Props: ...
+
+    def delete(self, type_: str, id_: str, outputs: Props) -> None: ...
+
+    def invoke(self, token: str, args: Props) -> Props: ...
