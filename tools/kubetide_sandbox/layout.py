@@ -1,0 +1,66 @@
+"""Where one sandbox keeps its files."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user can change while the sandbox runs."""
+
+    boot_delay: float = 5.0
+
+
+class Layout:
+    """Everything lives under `root`, a subdirectory, so that removing a sandbox cannot touch its neighbours."""
+
+    def __init__(self, directory: Path | str) -> None:
+        self.directory = Path(directory).resolve()
+        self.root = self.directory / "kubetide-sandbox"
+        self.marker = self.root / ".gitignore"
+        self.kubeconfig = self.root / "kubeconfig"
+        self.aws_state = self.root / "aws.json"
+        self.settings_file = self.root / "settings.json"
+        self.logs = self.root / "logs"
+        self.pki = self.root / "pki"
+        self.etcd = self.root / "etcd"
+        self.ready = self.root / "ready"
+        self.project = self.root / "project"
+        self.pulumi_home = self.root / "pulumi-home"
+        self.pulumi_state = self.root / "pulumi-state"
+
+    def exists(self) -> bool:
+        return self.marker.is_file() and self.marker.read_bytes() == _MARKER
+
+    def create(self) -> None:
+        """Raises FileExistsError rather than adopt a directory that holds somebody else's files."""
+        if not self.exists():
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if any(self.root.iterdir()):
+                raise FileExistsError(f"{self.root} holds files that are not a sandbox's")
+            self.marker.write_bytes(_MARKER)
+        self.logs.mkdir(exist_ok=True)
+
+    def log(self, name: str) -> Path:
+        return self.logs / f"{name}.log"
+
+    def settings(self) -> Settings:
+        """Read afresh on each call: the background process outlives the command that set them."""
+        try:
+            return Settings(**json.loads(self.settings_file.read_text()))
+        except FileNotFoundError:
+            return Settings()
+
+    def save_settings(self, settings: Settings) -> None:
+        write_atomically(self.settings_file, json.dumps(asdict(settings)))
+
+
+_MARKER = b"# Made by kubetide sandbox, which removes this directory on `down`.\n*\n"
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """A reader in another process sees the old text or the new, never a part."""
+    draft = path.with_name(f"{path.name}.draft")
+    draft.write_text(text)
+    draft.replace(path)
