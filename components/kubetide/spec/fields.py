@@ -1,0 +1,143 @@
+"""The kinds of value in a stack, each taking the spellings that people and YAML produce."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from kubetide.spec.findings import Mistake
+from kubetide.spec.quantity import MIB, format_bytes, format_cpu, parse_quantity, to_bytes, to_millicores
+from kubetide.spec.taints import Taint, Toleration
+
+T = TypeVar("T")
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        alias_generator=lambda name: to_camel(name.rstrip("_")),
+        validate_by_name=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return {} if value is None else value
+        known = {spelling for name, field in cls.model_fields.items() for spelling in (name, field.alias)}
+        return {key: item for key, item in value.items() if item is not None or key not in known}
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        # 1.1 and 1.10 reach a Pulumi program as the same number.
+        raise Mistake(f"YAML reads this as the number {value} and loses how it was written", "put it in quotes")
+    return str(value) if isinstance(value, int) else "" if value is None else value
+
+
+def _name(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else _text(value)
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _not_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise Mistake(f"{str(value).lower()} is not a number", "write a number")
+    return value
+
+
+def _minor(value: Any) -> str:
+    match = re.fullmatch(r"v?1\.([1-9]\d?)", str(value).strip().lower(), re.ASCII)
+    if not match:
+        raise Mistake(f"{value!r} is not a Kubernetes minor version", 'write the minor alone, such as "1.35"')
+    # YAML reads an unquoted 1.30 as 1.3, and `pulumi stack init` writes it back that way.
+    return f"1.{match[1].ljust(2, '0')}"
+
+
+def _quantity(value: Any, example: str) -> str:
+    text = str(value).strip()
+    try:
+        amount = parse_quantity(text)
+    except ValueError:
+        if re.fullmatch(r"\d+,\d+\w*", text):
+            raise Mistake(f"{text} has a decimal comma", f"write {text.replace(',', '.')}") from None
+        if unit := re.fullmatch(r"([\d.]+) *([kmgt])i?b?", text, re.IGNORECASE):
+            example = f"{unit[1]}{unit[2].upper()}i" if example.endswith("i") else example
+        raise Mistake(f"{text!r} is not a Kubernetes quantity", f"write it like {example}") from None
+    if amount <= 0:
+        raise Mistake(f"{text} is not above zero", f"write a size such as {example}")
+    return text
+
+
+def _cpu(value: Any) -> str:
+    text = _quantity(value, "500m")
+    if not re.fullmatch(r"[\d.]+m?", text):
+        raise Mistake(f"{text} is not an amount of CPU", "write cores (2) or millicores (500m)")
+    return format_cpu(to_millicores(text))
+
+
+def _size(value: Any) -> str:
+    text = _quantity(value, "512Mi")
+    size = to_bytes(text)
+    if text.endswith("m"):
+        raise Mistake(f"{text} means thousandths of a byte", f"write {text[:-1]}Mi")
+    if size < MIB and text[-1].isdigit():
+        raise Mistake(f"{text} without a unit means bytes", f"write {text}Mi or {text}Gi")
+    return format_bytes(size) if text.endswith("i") else text
+
+
+def _duration(value: Any) -> str:
+    text = str(value).strip()
+    if not re.fullmatch(r"(\d+(\.\d+)?(ms|s|m|h))+", text, re.ASCII):
+        raise Mistake(f"{text!r} is not a duration", "write it with a unit of s, m or h, such as 90s or 10m")
+    return text
+
+
+def _scheduling(kind: type[Taint] | type[Toleration]) -> BeforeValidator:
+    def parse(value: Any) -> Any:
+        if isinstance(value, kind):
+            return value
+        fix = "write key=value:Effect or key:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute"
+        if not isinstance(value, str):
+            raise Mistake("this is not one line of text", fix)
+        try:
+            return kind.parse(value)
+        except ValueError as error:
+            raise Mistake(str(error), fix) from None
+
+    return BeforeValidator(parse)
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if twice := [value for index, value in enumerate(values) if value in values[:index]]:
+        raise Mistake(f"{twice[0]} is listed twice", "remove one")
+    return values
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Name = Annotated[str, BeforeValidator(_name)]
+Lower = Annotated[T, BeforeValidator(_lower)]
+Many = Annotated[list[T], BeforeValidator(_listed)]
+Distinct = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
+Whole = Annotated[int, BeforeValidator(_not_bool), Field(gt=-(2**31), lt=2**31)]
+Count = Annotated[Whole, Field(ge=0)]
+Positive = Annotated[Whole, Field(ge=1)]
+Share = Annotated[float, BeforeValidator(_not_bool), Field(ge=0, le=1)]
+Minor = Annotated[str, BeforeValidator(_minor)]
+Cpu = Annotated[str, BeforeValidator(_cpu)]
+Size = Annotated[str, BeforeValidator(_size)]
+Duration = Annotated[str, BeforeValidator(_duration)]
+TaintText = Annotated[Taint, _scheduling(Taint)]
+TolerationText = Annotated[Toleration, _scheduling(Toleration)]

@@ -1,0 +1,38 @@
+"""Everything that one stack file states."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import Field
+
+from kubetide.spec.autoscaler import AutoscalerSpec
+from kubetide.spec.cluster import ClusterSpec
+from kubetide.spec.fields import Lower, Model, Name
+from kubetide.spec.node_groups import NodeGroupSpec
+from kubetide.spec.workloads import HeadroomSpec, WorkloadSpec
+
+
+class Stack(Model):
+    region: Lower[str]
+    cluster: ClusterSpec
+    node_groups: dict[Name, NodeGroupSpec] = Field({})
+    autoscaler: AutoscalerSpec = Field(default_factory=AutoscalerSpec)
+    workloads: dict[Name, WorkloadSpec] = Field({})
+    headroom: dict[Name, HeadroomSpec] = Field({})
+
+    def __hash__(self) -> int:
+        # By identity, so that what is derived from a stack can be cached although it holds maps.
+        return id(self)
+
+    @property
+    def zones(self) -> list[str]:
+        """The cluster's zones. Where none are stated only the cloud knows their names, and these stand in."""
+        if self.cluster.zones:
+            return sorted(self.cluster.zones)
+        count = min(len(self.cluster.network.subnets) or 3, 2 if self.region == "us-west-1" else 3)
+        return [self.region + letter for letter in "abc"[:count]]
+
+    def in_zones(self, zones: Iterable[str]) -> Self:
+        if (wanted := sorted(zones)) == sorted(self.cluster.zones):
+            return self
+        return self.model_copy(update={"cluster": self.cluster.model_copy(update={"zones": wanted})})

@@ -1,0 +1,60 @@
+"""The commands. Each imports what it needs when it runs, so that `kubetide check` starts quickly."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from kubetide.checks import check_parsed
+from kubetide.spec import StackError
+from kubetide.spec.findings import errors_in
+from kubetide.spec.stack_file import parse_file
+from kubetide_cli import sandbox
+from kubetide_cli.stacks import load_checked, locate, show
+
+app = typer.Typer(
+    help="Kubernetes clusters whose autoscaling works the first time.",
+    no_args_is_help=True,
+    # Tracebacks with local variables could show secrets.
+    pretty_exceptions_enable=False,
+)
+app.add_typer(sandbox.app, name="sandbox")
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="A stack file, or the name of a stack under stacks/.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+
+
+@app.command()
+def check(file: File, as_json: Json = False) -> None:
+    """Report every mistake in a stack, with its place, cause and fix. Needs no account."""
+    path = locate(file)
+    findings = check_parsed(parse_file(path))
+    errors = len(errors_in(findings))
+    if as_json:
+        typer.echo(json.dumps({"findings": [asdict(finding) for finding in findings]}, indent=2))
+    else:
+        show(findings, err=False)
+        typer.echo(f"{path}: {_counted(errors, 'error')}, {_counted(len(findings) - errors, 'warning')}")
+    raise typer.Exit(1 if errors else 0)
+
+
+@app.command()
+def render(file: File, as_json: Json = True) -> None:
+    """Print the resources that a stack declares, as JSON. Ids and ARNs are stand-ins."""
+    stack = load_checked(locate(file))
+    from kubetide_sandbox.render import render as declared
+
+    typer.echo(json.dumps({"resources": declared(stack)}, indent=2))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def main() -> None:
+    try:
+        app(prog_name="kubetide")
+    except StackError as error:
+        show(error.findings, err=True)
+        raise SystemExit(1) from None

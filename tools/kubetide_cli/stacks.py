@@ -1,0 +1,38 @@
+"""Finding a stack's file, and telling the user what is wrong with it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import typer
+
+from kubetide.checks import check_parsed
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import errors_in, suggest
+from kubetide.spec.stack_file import parse_file
+
+
+def locate(file: str) -> Path:
+    """FILE is a stack file's path, or the name of a stack under stacks/."""
+    for path in (Path(file), Path("stacks", f"Pulumi.{file}.yaml")):
+        if path.is_file():
+            return path
+    names = [path.stem.removeprefix("Pulumi.") for path in Path("stacks").glob("Pulumi.*.yaml")]
+    fix = suggest(file, names) if names else "give the path of a Pulumi.<stack>.yaml"
+    typer.echo(f"error: there is no file {file}, and no stack of that name under stacks/\n  fix: {fix}", err=True)
+    raise typer.Exit(2)
+
+
+def show(findings: Iterable[Finding], *, err: bool) -> None:
+    for finding in findings:
+        level = typer.style(f"{finding.level}:", fg="red" if finding.level == "error" else "yellow", bold=True)
+        typer.echo(f"{level} {finding}", err=err)
+
+
+def load_checked(path: Path) -> Stack:
+    """The stack in the file. Its findings go to standard error, and an error among them ends the command."""
+    parsed = parse_file(path)
+    findings = check_parsed(parsed)
+    show(findings, err=True)
+    if parsed.stack is None or errors_in(findings):
+        raise typer.Exit(1)
+    return parsed.stack
