@@ -1,0 +1,50 @@
+"""Pods, node groups, and which may run where."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kubetide.capacity.resources import Resources
+from kubetide.spec.taints import Taint, Toleration
+
+
+@dataclass(frozen=True)
+class Pods:
+    """Identical pods. `requests` is one pod's, its pod slot included."""
+
+    name: str
+    requests: Resources
+    count: int
+    selector: Mapping[str, str] = field(default_factory=dict)
+    tolerations: Sequence[Toleration] = ()
+    priority: int = 0
+    host_ports: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Group:
+    """Identical nodes. `free` is what a new one offers: its allocatable resources less its DaemonSet pods."""
+
+    name: str
+    capacity: Resources
+    free: Resources
+    labels: Mapping[str, str]
+    taints: Sequence[Taint]
+    size: int
+    max: int
+    priority: int | None = None
+    balance_key: str | None = None  # groups with the same key are balanced
+
+    @property
+    def room(self) -> int:
+        return max(0, self.max - self.size)
+
+
+def admits(pods: Pods, group: Group) -> bool:
+    """Whether selector and taints let the pods onto the group's nodes, whatever their size."""
+    return all(group.labels.get(key) == value for key, value in pods.selector.items()) and all(
+        any(toleration.tolerates(taint) for toleration in pods.tolerations) for taint in group.taints if taint.repels
+    )
+
+
+def can_run(pods: Pods, group: Group) -> bool:
+    return admits(pods, group) and pods.requests.fits_in(group.free)
