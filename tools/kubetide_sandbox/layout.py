@@ -1,6 +1,8 @@
 """Where one sandbox keeps its files."""
 
 import json
+import shutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -26,9 +28,12 @@ class Layout:
         self.pki = self.root / "pki"
         self.etcd = self.root / "etcd"
         self.ready = self.root / "ready"
+        self.lock = self.root / "lock"
+        self.home = self.root / "home"
         self.project = self.root / "project"
         self.pulumi_home = self.root / "pulumi-home"
         self.pulumi_state = self.root / "pulumi-state"
+        self._made_parents = self.root / "made-parents"
 
     def exists(self) -> bool:
         return self.marker.is_file() and self.marker.read_bytes() == _MARKER
@@ -36,14 +41,34 @@ class Layout:
     def create(self) -> None:
         """Raises FileExistsError rather than adopt a directory that holds somebody else's files."""
         if not self.exists():
+            missing = sum(not parent.exists() for parent in self.root.parents)
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             if any(self.root.iterdir()):
                 raise FileExistsError(f"{self.root} holds files that are not a sandbox's")
             self.marker.write_bytes(_MARKER)
+            self._made_parents.write_text(str(missing))
         self.logs.mkdir(exist_ok=True)
+
+    def remove(self) -> None:
+        """Also removes the directories that `create` made above `root`, unless something else is in them now."""
+        if not self.exists():
+            return
+        made = int(self._made_parents.read_text()) if self._made_parents.exists() else 0
+        # The marker goes last, so that an interrupted removal can be repeated.
+        for entry in sorted(self.root.iterdir(), key=lambda entry: entry == self.marker):
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
+        with suppress(OSError):
+            for directory in (self.root, *self.root.parents[:made]):
+                directory.rmdir()
 
     def log(self, name: str) -> Path:
         return self.logs / f"{name}.log"
+
+    def log_tail(self, name: str, lines: int = 12) -> str:
+        return "\n".join(self.log(name).read_text(errors="replace").splitlines()[-lines:])
 
     def settings(self) -> Settings:
         """Read afresh on each call: the background process outlives the command that set them."""

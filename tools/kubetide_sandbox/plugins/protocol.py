@@ -14,6 +14,15 @@ class Refused(Exception):
     """The real provider or service would refuse this call; the message is shown to the user."""
 
 
+class NotReady(Refused):
+    """The resource was made or changed, but did not become ready. The engine keeps it in state, and tries again."""
+
+    def __init__(self, message: str, id_: str, outputs: Props) -> None:
+        super().__init__(message)
+        self.id = id_
+        self.outputs = outputs
+
+
 @dataclass(frozen=True)
 class Change:
     """The top-level properties that differ, and those among them that force a replacement."""

@@ -1,0 +1,126 @@
+"""`kubetide sandbox`: a stack's whole life on this machine, with no account."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kubetide_cli.stacks import load_checked, locate
+
+if TYPE_CHECKING:
+    from kubetide_sandbox.result import Result, Step
+    from kubetide_sandbox.sandbox import Sandbox
+
+app = typer.Typer(help="Run a stack against a local cloud. Needs no account.", no_args_is_help=True)
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="A stack file, or the name of a stack under stacks/.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Directory = Annotated[
+    Path | None,
+    typer.Option(
+        "--dir", metavar="DIR", file_okay=False, help="Identifies the sandbox.", show_default=".sandbox/STACK"
+    ),
+]
+BootDelay = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", min=0, help="How long a new node takes to join.", show_default="5, or as last set"),
+]
+
+
+@app.command()
+def preview(file: File, directory: Directory = None, as_json: Json = False) -> None:
+    """Show what `up` would change."""
+    path = locate(file)
+    load_checked(path)
+    with _opened(file, directory, as_json) as sandbox:
+        _report(sandbox.preview(path), "Would change", as_json)
+
+
+@app.command()
+def up(file: File, directory: Directory = None, as_json: Json = False, boot_delay: BootDelay = None) -> None:
+    """Create or update the stack, and leave its cluster running."""
+    if boot_delay is not None and not math.isfinite(boot_delay):
+        raise typer.BadParameter("give a number of seconds", param_hint="--boot-delay")
+    path = locate(file)
+    load_checked(path)
+    with _opened(file, directory, as_json) as sandbox:
+        _report(sandbox.up(path, boot_delay=boot_delay), "Changed", as_json)
+        typer.echo(f"Running until `kubetide sandbox down`. Kubeconfig: {sandbox.kubeconfig}", err=as_json)
+
+
+@app.command()
+def destroy(file: File, directory: Directory = None, as_json: Json = False) -> None:
+    """Delete the stack's resources. The sandbox stays until `down`."""
+    path = locate(file)
+    with _opened(file, directory, as_json) as sandbox:
+        _report(sandbox.destroy(path), "Changed", as_json)
+
+
+@app.command()
+def kubeconfig(file: File, directory: Directory = None, as_json: Json = False) -> None:
+    """Print the path of the running sandbox's kubeconfig."""
+    with _opened(file, directory, as_json) as sandbox:
+        path = str(sandbox.kubeconfig)
+        typer.echo(json.dumps({"kubeconfig": path}) if as_json else path)
+
+
+@app.command()
+def down(file: File, directory: Directory = None, as_json: Json = False) -> None:
+    """Stop the sandbox and remove its state."""
+    with _opened(file, directory, as_json) as sandbox:
+        existed = sandbox.layout.exists()
+        sandbox.down()
+        message = f"{'Removed the' if existed else 'There is no'} sandbox in {sandbox.layout.directory}"
+        typer.echo(json.dumps({"removed": existed}) if as_json else message)
+
+
+@contextmanager
+def _opened(file: str, directory: Path | None, as_json: bool) -> Iterator["Sandbox"]:
+    try:
+        from kubetide_sandbox.errors import SandboxError
+        from kubetide_sandbox.sandbox import Sandbox
+    except ModuleNotFoundError as error:
+        typer.echo(f"error: the sandbox needs {error.name}\n  fix: install kubetide[sandbox]", err=True)
+        raise typer.Exit(1) from None
+
+    def show(step: "Step") -> None:
+        if step.op not in ("same", "create-replacement", "delete-replaced"):
+            changed = f" ({', '.join(step.changed)})" if step.changed else ""
+            typer.echo(f"  {step.op:<8}{step.type} {step.name}{changed}", err=as_json)
+
+    try:
+        yield Sandbox(directory or _default_directory(file), on_step=show)
+    except SandboxError as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+def _default_directory(file: str) -> Path:
+    name = Path(file).name
+    if name.endswith((".yaml", ".yml", ".json")):
+        name = Path(name).stem.removeprefix("Pulumi.")
+    directory = Path(".sandbox", name)
+    # A sandbox can be taken down after its stack file has gone.
+    if not directory.is_dir():
+        locate(file)
+    return directory
+
+
+def _report(result: "Result", heading: str, as_json: bool) -> None:
+    from kubetide_sandbox.programs import KUBERNETES_VERSION, PULUMI_VERSION
+
+    for diagnostic in result.diagnostics:
+        if diagnostic.severity == "warning":
+            typer.echo(f"warning: {diagnostic}", err=True)
+    counts = ", ".join(f"{op} {count}" for op, count in result.changes.items())
+    typer.echo(json.dumps({"changes": result.changes}) if as_json else f"{heading}: {counts}")
+    typer.echo(
+        f"Real: the Pulumi engine {PULUMI_VERSION}; etcd, API server, scheduler and controller manager of "
+        f"Kubernetes {KUBERNETES_VERSION}, whatever the stack's version.\n"
+        "Stand-ins: the cloud, the provider plugins, the nodes and the autoscaler. No container runs.",
+        err=as_json,
+    )

@@ -1,0 +1,113 @@
+"""Runs the real Pulumi engine on a sandbox's project, with a file backend and nothing of the user's environment."""
+
+import json
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from kubetide_sandbox import programs, project
+from kubetide_sandbox.errors import SandboxError
+from kubetide_sandbox.layout import Layout, write_atomically
+from kubetide_sandbox.processes import Family, clean_environment
+from kubetide_sandbox.result import Result, Step
+
+_NAME = "engine"
+_SECONDS_TO_CANCEL = 5
+
+OnStep = Callable[[Step], None]
+
+
+class Engine:
+    """The caller holds the sandbox's lock."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._config = layout.project / f"Pulumi.{project.STACK}.yaml"
+        self._salt = layout.root / "salt.yaml"
+        self._passphrase = layout.root / "passphrase"
+        self.state_file = layout.pulumi_state / ".pulumi" / "stacks" / "kubetide" / f"{project.STACK}.json"
+        self.family = Family(layout, _NAME)
+
+    def has_resources(self) -> bool:
+        if not self.state_file.exists():
+            return False
+        return bool(json.loads(self.state_file.read_bytes())["checkpoint"].get("latest", {}).get("resources"))
+
+    def prepare(self, config: str, program: Path | None) -> None:
+        self.family.end()
+        # Under the sandbox's lock, with no engine left, a lock of Pulumi's can only be that of a killed run.
+        shutil.rmtree(self._layout.pulumi_state / ".pulumi" / "locks", ignore_errors=True)
+        project.write_project(self._layout, program)
+        if not self._salt.exists():
+            self._init_stack()
+        self._config.write_text(self._salt.read_text() + config, encoding="utf-8")
+
+    def run(self, arguments: Sequence[str], on_step: OnStep | None = None) -> Result:
+        log = self._layout.logs / "events.jsonl"
+        log.write_bytes(b"")
+        result = Result()
+        with log.open("rb") as events:
+
+            def read_events() -> None:
+                while (line := events.readline()).endswith(b"\n"):
+                    if (step := result.record(json.loads(line))) and on_step:
+                        on_step(step)
+                events.seek(-len(line), os.SEEK_CUR)
+
+            succeeded = self._pulumi([*arguments, "--stack", project.STACK, "--event-log", str(log)], read_events)
+        if not succeeded:
+            raise SandboxError(f"pulumi {arguments[0]} failed:\n{self._reasons(result)}")
+        return result
+
+    def _reasons(self, result: Result) -> str:
+        # "info#err" is the program's standard error, where a crash leaves its traceback.
+        reasons = [str(each) for each in result.diagnostics if each.severity in ("error", "info#err")]
+        return "\n".join(dict.fromkeys(reasons)) or self._layout.log_tail(_NAME)
+
+    def _init_stack(self) -> None:
+        shutil.rmtree(self._layout.pulumi_state, ignore_errors=True)  # what an interrupted start left
+        self._layout.pulumi_state.mkdir()
+        self._config.unlink(missing_ok=True)
+        self._passphrase.write_text(secrets.token_hex(16))
+        if not self._pulumi(["stack", "init", project.STACK], lambda: None):
+            raise SandboxError(f"pulumi stack init failed:\n{self._layout.log_tail(_NAME)}")
+        write_atomically(self._salt, self._config.read_text())
+
+    def _pulumi(self, arguments: Sequence[str], meanwhile: Callable[[], None]) -> bool:
+        pulumi = programs.installed(programs.ENGINE) / "bin" / "pulumi"
+        command = [str(pulumi), *arguments, "--non-interactive", "--color", "never"]
+        process = self.family.start(command, self._environment(), self._layout.project)
+        try:
+            while process.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.1)
+                meanwhile()
+        finally:
+            try:
+                # If it still runs, we were interrupted: it may finish and record the steps that it has begun.
+                process.send_signal(signal.SIGINT)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_SECONDS_TO_CANCEL)
+            finally:
+                self.family.end()
+                process.wait()
+        return process.returncode == 0
+
+    def _environment(self) -> dict[str, str]:
+        return clean_environment(self._layout) | {
+            "PULUMI_HOME": str(self._layout.pulumi_home),
+            # Relative to the project, because Pulumi does not decode a path that has been escaped for a URL.
+            "PULUMI_BACKEND_URL": f"file://../{self._layout.pulumi_state.name}",
+            "PULUMI_CONFIG_PASSPHRASE_FILE": str(self._passphrase),
+            "PULUMI_PYTHON_CMD": str(project.write_launchers(self._layout)),
+            "PULUMI_SKIP_UPDATE_CHECK": "true",
+            "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+            "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",
+            "PULUMI_DEBUG_COMMANDS": "true",  # for --event-log
+            "GIT_OPTIONAL_LOCKS": "0",  # Pulumi runs `git status` in whatever checkout the sandbox is in
+        }

@@ -1,0 +1,14 @@
+"""What the engine starts as a provider plugin: `python -m kubetide_sandbox.plugins.launch NAME DIRECTORY`."""
+
+import sys
+from importlib import metadata
+
+from kubetide_sandbox.layout import Layout
+from kubetide_sandbox.plugins.catalog import PLUGINS
+from kubetide_sandbox.plugins.server import start
+
+if __name__ == "__main__":
+    name, directory = sys.argv[1:3]
+    server, port = start(PLUGINS[name](Layout(directory)), metadata.version(f"pulumi-{name}"))
+    print(port, flush=True)
+    server.wait_for_termination()

@@ -1,0 +1,124 @@
+"""A local cloud in a directory: the real engine and control plane, with stand-ins for the providers and the nodes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from kubetide_sandbox import programs
+from kubetide_sandbox.background import Background
+from kubetide_sandbox.engine import Engine, OnStep
+from kubetide_sandbox.errors import SandboxError
+from kubetide_sandbox.layout import Layout, Settings
+from kubetide_sandbox.processes import signals_as_exceptions
+from kubetide_sandbox.project import sandbox_config
+from kubetide_sandbox.result import Result
+
+
+class Sandbox:
+    """One stack, identified by the directory and not by the name of its file. Every failure is a SandboxError.
+
+    Only a successful `up` leaves a sandbox running that was not. `program` replaces kubetide's own `__main__.py`.
+    """
+
+    def __init__(self, directory: Path | str, *, program: Path | None = None, on_step: OnStep | None = None) -> None:
+        self.layout = Layout(directory)
+        self.program = program
+        self.background = Background(self.layout)
+        self.engine = Engine(self.layout)
+        self._on_step = on_step
+
+    @property
+    def kubeconfig(self) -> Path:
+        if not self.is_running():
+            raise SandboxError(f"no sandbox is running in {self.layout.directory}: start it with `kubetide sandbox up`")
+        return self.layout.kubeconfig
+
+    def is_running(self) -> bool:
+        return self.background.is_running()
+
+    def preview(self, stack_file: Path) -> Result:
+        existed = self.layout.exists()
+        with self._locked():
+            try:
+                with self._running(stack_file):
+                    return self.engine.run(["preview"], self._on_step)
+            finally:
+                if not existed:
+                    self.layout.remove()
+
+    def up(self, stack_file: Path, *, boot_delay: float | None = None) -> Result:
+        """`boot_delay` is how long a new node takes to join, in seconds. It holds until it is given again."""
+        with self._locked(), self._running(stack_file, stay=True):
+            # As in `pulumi up`, the preview refuses what it can before anything changes.
+            if self.engine.has_resources():
+                self.engine.run(["preview"])
+            if boot_delay is not None:
+                self.layout.save_settings(Settings(boot_delay=boot_delay))
+            return self.engine.run(["up", "--yes", "--skip-preview"], self._on_step)
+
+    def refresh(self, stack_file: Path) -> Result:
+        with self._locked(must_exist=True), self._running(stack_file):
+            return self.engine.run(["refresh", "--yes", "--skip-preview", "--clear-pending-creates"], self._on_step)
+
+    def destroy(self, stack_file: Path) -> Result:
+        with self._locked(must_exist=True), self._running(stack_file):
+            self.engine.run(["destroy", "--preview-only"])
+            return self.engine.run(["destroy", "--yes", "--skip-preview"], self._on_step)
+
+    def down(self) -> None:
+        """Ends every process of the sandbox and removes its files. Does nothing where there is no sandbox."""
+        if self.layout.exists():
+            with self._locked():
+                self.engine.family.end()
+                self.background.stop()
+                self.layout.remove()
+
+    @contextmanager
+    def _locked(self, *, must_exist: bool = False) -> Iterator[None]:
+        directory = self.layout.directory
+        if must_exist and not self.layout.exists():
+            raise SandboxError(f"there is no sandbox in {directory}: make one with `kubetide sandbox up`")
+        try:
+            self.layout.create()
+            with FileLock(self.layout.lock, timeout=0), signals_as_exceptions():
+                yield
+        except Timeout as error:
+            raise SandboxError(f"another command is at work in {directory}: wait for it, or interrupt it") from error
+        except OSError as error:
+            raise SandboxError(f"the sandbox in {directory} cannot go on: {error}") from error
+
+    @contextmanager
+    def _running(self, stack_file: Path, *, stay: bool = False) -> Iterator[None]:
+        config = sandbox_config(stack_file)
+        programs.installed(programs.ENGINE)
+        keep_running = self.is_running()
+        try:
+            if not keep_running:
+                self.background.start()
+            self.engine.prepare(config, self.program)
+            self._seed(stack_file)
+            self.background.wait_until_ready()
+            try:
+                yield
+            except SandboxError:
+                self.background.raise_if_stopped()  # then that is the cause
+                raise
+            self.background.raise_if_stopped()
+            keep_running = keep_running or stay
+        finally:
+            if not keep_running:
+                self.background.stop()
+
+    def _seed(self, stack_file: Path) -> None:
+        """Puts in the cloud what the stack assumes to be there, such as the user's own VPC."""
+        from kubetide.spec import StackError, load_stack
+        from kubetide_sandbox.aws.seed import seed
+        from kubetide_sandbox.store import Store
+
+        try:
+            stack = load_stack(stack_file)
+        except StackError:
+            return  # the program's to refuse, if it reads a stack at all
+        seed(Store(self.layout.aws_state), stack)
