@@ -1,0 +1,45 @@
+from contextlib import ExitStack
+
+import pytest
+
+from kubetide_sandbox import programs
+from kubetide_sandbox.control_plane import ControlPlane
+from kubetide_sandbox.kube import Kube
+from kubetide_sandbox.layout import Layout
+from kubetide_sandbox.sandbox import Sandbox
+
+
+@pytest.fixture(scope="module")
+def sandbox(tmp_path_factory):
+    """One sandbox that a module's tests share. It starts with the first `up`."""
+    shared = Sandbox(tmp_path_factory.mktemp("sandbox"))
+    yield shared
+    shared.down()
+
+
+@pytest.fixture
+def new_sandbox(tmp_path_factory):
+    """Makes sandboxes that last for one test: `new_sandbox()`, or `new_sandbox(directory, program=path)`."""
+    with ExitStack() as cleanup:
+
+        def make(directory=None, **options):
+            made = Sandbox(directory or tmp_path_factory.mktemp("sandbox"), **options)
+            cleanup.callback(made.down)
+            return made
+
+        yield make
+
+
+@pytest.fixture(scope="module")
+def control_plane(tmp_path_factory):
+    """The Layout of a running control plane with no engine, no nodes and no model."""
+    layout = Layout(tmp_path_factory.mktemp("control-plane"))
+    layout.create()
+    with ControlPlane(layout, programs.installed(programs.CONTROL_PLANE)):
+        yield layout
+
+
+@pytest.fixture(scope="module")
+def bare_kube(control_plane):
+    with Kube(control_plane.kubeconfig) as kube:
+        yield kube
