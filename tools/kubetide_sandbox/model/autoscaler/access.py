@@ -1,0 +1,82 @@
+"""What the autoscaler must be allowed before it can add a node: by the API server, and by IAM."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from kubetide_sandbox.aws.account import Account
+from kubetide_sandbox.kube import Kube
+from kubetide_sandbox.model.autoscaler.flags import Flags, Stalled
+
+# It does nothing until it has filled a cache of each of these. By the first minor that does so, and API group.
+_CACHED = {
+    (0, ""): "nodes pods namespaces services replicationcontrollers persistentvolumes persistentvolumeclaims",
+    (0, "apps"): "daemonsets replicasets statefulsets",
+    (0, "batch"): "jobs",
+    (0, "policy"): "poddisruptionbudgets",
+    (0, "storage.k8s.io"): "storageclasses csinodes csidrivers csistoragecapacities",
+    (32, "storage.k8s.io"): "volumeattachments",
+    (35, "resource.k8s.io"): "resourceslices resourceclaims deviceclasses",
+}
+_AWS_READS = (
+    "autoscaling:DescribeAutoScalingGroups",
+    "autoscaling:DescribeScalingActivities",
+    "ec2:DescribeLaunchTemplateVersions",
+)
+
+
+@dataclass(frozen=True)
+class ServiceAccount:
+    kube: Kube
+    namespace: str
+    name: str
+
+    def may(self, verb: str, resource: str, group: str = "", namespace: str = "", name: str = "") -> bool:
+        """The real API server answers."""
+        spec = {
+            "user": f"system:serviceaccount:{self.namespace}:{self.name}",
+            "groups": ["system:authenticated", "system:serviceaccounts", f"system:serviceaccounts:{self.namespace}"],
+            "resourceAttributes": {
+                "verb": verb,
+                "resource": resource,
+                "group": group,
+                "namespace": namespace,
+                "name": name,
+            },
+        }
+        review = self.kube.create(
+            {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
+        )
+        return bool(review["status"]["allowed"])
+
+
+def require_rbac(who: ServiceAccount, flags: Flags) -> None:
+    if denied := [
+        f"{verb} {resource}" for verb, resource, *rest in _needs(flags) if not who.may(verb, resource, *rest)
+    ]:
+        raise Stalled(f"its service account {who.namespace}/{who.name} may not {', '.join(denied)}")
+
+
+def _needs(flags: Flags) -> Iterator[tuple[str, ...]]:
+    for (since, group), resources in _CACHED.items():
+        if flags.minor >= since:
+            yield from ((verb, resource, group) for resource in resources.split() for verb in ("list", "watch"))
+    if flags.on("leader-elect", default=True):
+        lease = flags.value("leader-elect-resource-name", "cluster-autoscaler")
+        for verb, name in (("create", ""), ("get", lease), ("update", lease)):
+            yield verb, "leases", "coordination.k8s.io", flags.namespace, name
+
+
+def require_role(
+    account: Account, cluster: str, who: ServiceAccount, annotations: Mapping[str, str], flags: Flags
+) -> str:
+    """The ARN of its role, which may read what it needs."""
+    role = account.role_for_pod(cluster, who.namespace, who.name, annotations)
+    if role is None:
+        raise Stalled(
+            f"it has no AWS credentials: no role trusts {who.namespace}/{who.name}, through IRSA (as the service "
+            "account was annotated when the pod was created) or Pod Identity"
+        )
+    reads = [*_AWS_READS, *([] if flags.on("aws-use-static-instance-list") else ["ec2:DescribeInstanceTypes"])]
+    if denied := [action for action in reads if not account.allows(role, action)]:
+        raise Stalled(f"its role {role} may not call {', '.join(denied)}")
+    return role

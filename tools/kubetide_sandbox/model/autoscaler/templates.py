@@ -1,0 +1,64 @@
+"""What the autoscaler expects of a group's next node. Each result is an empty node: no DaemonSet pod is counted."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from kubetide.capacity.aws_instances import instance_types
+from kubetide.capacity.resources import Resources
+from kubetide.capacity.scaling import Group
+from kubetide.spec.quantity import MIB, parse_quantity
+from kubetide.spec.taints import EFFECTS, Taint
+from kubetide_sandbox.aws.account import Nodegroup, ScalingGroup
+from kubetide_sandbox.kube import Obj
+from kubetide_sandbox.model.machines import NOT_READY, machine_labels
+from kubetide_sandbox.model.objects import GPU, group_of, is_ready, quantities_of, resources_of
+
+_TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
+_ACCELERATOR = "k8s.amazonaws.com/accelerator"
+
+
+def has_started(node: Obj) -> bool:
+    """A node with the accelerator label counts as still on its way until it advertises a GPU."""
+    awaits_gpu = _ACCELERATOR in node["metadata"]["labels"] and node["status"]["allocatable"].get(GPU, "0") == "0"
+    return is_ready(node) and NOT_READY not in node["spec"].get("taints", []) and not awaits_gpu
+
+
+def from_node(group: ScalingGroup, node: Obj) -> Group:
+    sample = group_of(node)
+    labels = {**sample.labels, "kubernetes.io/hostname": f"template-for-{group.name}"}
+    return replace(sample, name=group.name, labels=labels)
+
+
+def from_tags(group: ScalingGroup, described: Nodegroup | None) -> Group:
+    """The synthetic node of an empty group. It knows nothing of user data, and reserves nothing for the system."""
+    shape = instance_types()[group.instance_types[0]]
+    quantities = quantities_of(Resources(shape.vcpus * 1000, shape.memory_mib * MIB, pods=110, gpus=shape.gpus))
+    quantities |= _resources(group.tags)
+    labels = machine_labels(shape.name, group.region, group.zones[0])
+    labels |= {"kubernetes.io/hostname": f"template-for-{group.name}", "topology.ebs.csi.aws.com/zone": group.zones[0]}
+    labels |= _tagged(group.tags, "label")
+    tagged_taints = ((key, *text.partition(":")) for key, text in _tagged(group.tags, "taint").items())
+    taints = [Taint(key, value, effect) for key, value, _, effect in tagged_taints if effect in EFFECTS]
+    if described:
+        labels |= described.labels
+        labels["eks.amazonaws.com/nodegroup"] = described.name
+        labels["eks.amazonaws.com/capacityType"] = described.capacity_type
+        taints += [Taint(taint.key, taint.value, taint.effect) for taint in described.taints if taint.value]
+        quantities |= _resources(described.tags)
+    capacity = resources_of(quantities)
+    return Group(group.name, capacity, capacity, labels, taints, group.desired, group.max)
+
+
+def _tagged(tags: Mapping[str, str], kind: str) -> dict[str, str]:
+    prefix = f"{_TEMPLATE}/{kind}/"
+    return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
+
+
+def _resources(tags: Mapping[str, str]) -> dict[str, str]:
+    readable = {}
+    for name, quantity in _tagged(tags, "resources").items():
+        with suppress(ValueError):
+            parse_quantity(quantity)
+            readable[name] = quantity
+    return readable

@@ -1,0 +1,26 @@
+"""A node advertises its GPUs only while NVIDIA's device plugin runs on it, and only if its image has the drivers."""
+
+from kubetide.capacity.aws_instances import instance_types
+from kubetide_sandbox.kube import Kube, Obj
+from kubetide_sandbox.model.objects import GPU, is_ready
+from kubetide_sandbox.model.snapshot import Snapshot
+
+
+def advertise_gpus(kube: Kube, seen: Snapshot) -> None:
+    for name, (_, instance) in seen.instances.items():
+        if name not in seen.nodes or not instance.boot.gpu_drivers:
+            continue
+        gpus = str(instance_types()[instance.type].gpus if any(map(_is_device_plugin, seen.pods_on[name])) else 0)
+        if seen.nodes[name]["status"]["allocatable"].get(GPU, "0") != gpus:
+            status = {"capacity": {GPU: gpus}, "allocatable": {GPU: gpus}}
+            kube.patch("v1", "Node", name, {"status": status}, subresource="status")
+
+
+def _is_device_plugin(pod: Obj) -> bool:
+    """A plugin reaches the kubelet through a socket in this directory of the host."""
+    paths = (volume.get("hostPath", {}).get("path", "") for volume in pod["spec"].get("volumes", []))
+    return (
+        is_ready(pod)
+        and any("k8s-device-plugin" in container["image"] for container in pod["spec"]["containers"])
+        and any(path.rstrip("/") == "/var/lib/kubelet/device-plugins" for path in paths)
+    )

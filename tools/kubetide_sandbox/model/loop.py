@@ -1,0 +1,81 @@
+"""Runs the model's parts, one after another, so that none sees another's work half done."""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable
+
+from kubetide_sandbox.aws.account import Account
+from kubetide_sandbox.kube import Kube, KubeError
+from kubetide_sandbox.layout import Layout
+from kubetide_sandbox.model.addons import Addons
+from kubetide_sandbox.model.autoscaler import Autoscaler
+from kubetide_sandbox.model.gpus import advertise_gpus
+from kubetide_sandbox.model.joining import admit_nodes
+from kubetide_sandbox.model.journal import Journal
+from kubetide_sandbox.model.kubelet import run_pods
+from kubetide_sandbox.model.machines import Machines
+from kubetide_sandbox.model.snapshot import Observer, Snapshot
+from kubetide_sandbox.store import Store
+
+_POLL_SECONDS = 0.15
+# How long an unchanged cluster goes without a step: briefly while a pod or a machine waits for something.
+_WAITING_SECONDS = 0.5
+_IDLE_SECONDS = 10.0
+
+
+class Model:
+    def __init__(self, layout: Layout, kube: Kube, account: Account) -> None:
+        self._observer = Observer(kube, account)
+        self._journal = Journal(layout.log("model"))
+        machines = Machines(kube, self._journal)
+        autoscaler = Autoscaler(kube, account, Journal(layout.log("autoscaler")))
+        self._parts: dict[str, Callable[[Snapshot], None]] = {
+            "add-ons": Addons(kube).install,
+            "machines": lambda seen: machines.boot(seen, layout.settings().boot_delay),
+            "kubelet": lambda seen: run_pods(kube, seen),
+            "joining": lambda seen: admit_nodes(kube, seen),
+            "GPUs": lambda seen: advertise_gpus(kube, seen),
+            "autoscaler": autoscaler.scan,
+        }
+
+    def step(self) -> bool:
+        """Whether a pod or a machine is waiting. One part's failure does not hold up the others."""
+        seen = self._observer.look()
+        for name, part in self._parts.items():
+            try:
+                part(seen)
+            except Exception as error:
+                self.report(name, error)
+        return bool(seen.unbound) or len(seen.ready_nodes) < len(seen.instances)
+
+    def report(self, part: str, error: Exception) -> None:
+        if not isinstance(error, KubeError):
+            self._journal.note(part, f"{part} failed:\n{''.join(traceback.format_exception(error))}")
+        # An object that changed or went since the snapshot is seen afresh in the next step.
+        elif error.status not in (404, 409):
+            self._journal.note(part, f"{part} failed: {error}")
+
+
+def run(layout: Layout, stop: threading.Event) -> None:
+    """Keeps nodes, pods and group sizes in step with what was deployed, until `stop` is set."""
+    store = Store(layout.aws_state)
+    with Kube(layout.kubeconfig) as kube:
+        model = Model(layout, kube, Account(store))
+        last: object = None
+        due = 0.0
+        while not stop.wait(_POLL_SECONDS):
+            try:
+                current = (_revision(kube), store.read())
+                if current != last or time.monotonic() >= due:
+                    last = current
+                    due = time.monotonic() + (_WAITING_SECONDS if model.step() else _IDLE_SECONDS)
+            except Exception as error:
+                last = None
+                model.report("reading the cluster", error)
+                stop.wait(1)
+
+
+def _revision(kube: Kube) -> str:
+    """Any list carries etcd's revision, which moves with every write: a cheap way to see that nothing happened."""
+    return str(kube.request("GET", "/api/v1/namespaces", params={"limit": "1"})["metadata"]["resourceVersion"])

@@ -1,0 +1,127 @@
+"""Reads Kubernetes objects into the terms of the arithmetic."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from kubetide.capacity.resources import Resources
+from kubetide.capacity.scaling import Group, Pods
+from kubetide.spec.quantity import format_bytes, format_cpu, to_bytes, to_millicores
+from kubetide.spec.taints import Taint, Toleration
+from kubetide_sandbox.kube import Obj
+
+GPU = "nvidia.com/gpu"
+# The arithmetic knows only equal labels. A required node affinity becomes one more label in the pods' selector,
+# and `with_affinities` gives that label to the nodes that match.
+_AFFINITY = "affinity:"
+
+
+def name_of(obj: Obj) -> str:
+    return str(obj["metadata"]["name"])
+
+
+def condition(obj: Obj, kind: str) -> Obj:
+    return next((each for each in obj.get("status", {}).get("conditions", []) if each["type"] == kind), {})
+
+
+def is_ready(obj: Obj) -> bool:
+    return condition(obj, "Ready").get("status") == "True"
+
+
+def is_live(pod: Obj) -> bool:
+    return "deletionTimestamp" not in pod["metadata"] and pod["status"].get("phase") not in ("Succeeded", "Failed")
+
+
+def daemon_set_of(pod: Obj) -> str | None:
+    return next((o["name"] for o in pod["metadata"].get("ownerReferences", []) if o["kind"] == "DaemonSet"), None)
+
+
+def resources_of(quantities: Mapping[str, str]) -> Resources:
+    others = (to_bytes(quantities.get(name, "0")) for name in ("memory", "pods", GPU, "ephemeral-storage"))
+    return Resources(to_millicores(quantities.get("cpu", "0")), *others)
+
+
+def quantities_of(resources: Resources) -> dict[str, str]:
+    quantities = {
+        "cpu": format_cpu(resources.cpu),
+        "memory": format_bytes(resources.memory),
+        "pods": str(resources.pods),
+        GPU: str(resources.gpus),
+        "ephemeral-storage": format_bytes(resources.storage),
+    }
+    return {name: quantity for name, quantity in quantities.items() if quantity != "0"}
+
+
+def requests_of(spec: Obj) -> Resources:
+    """A pod needs room for its containers and sidecars together, and for each init container in its turn."""
+
+    def of(container: Obj) -> Resources:
+        resources = container.get("resources", {})
+        return resources_of(resources.get("limits", {}) | resources.get("requests", {}))
+
+    sidecars, peaks = Resources(), []
+    for container in spec.get("initContainers", []):
+        peaks.append(sidecars + of(container))
+        if container.get("restartPolicy") == "Always":
+            sidecars = peaks[-1]
+    peaks.append(sum(map(of, spec["containers"]), sidecars))
+    peak = Resources(*map(max, zip(*(each.amounts() for each in peaks), strict=True)))
+    return peak + resources_of(spec.get("overhead", {})) + Resources(pods=1)
+
+
+def pods_of(name: str, spec: Obj) -> Pods:
+    selector = dict(spec.get("nodeSelector", {}))
+    affinity = spec.get("affinity", {}).get("nodeAffinity", {})
+    if required := affinity.get("requiredDuringSchedulingIgnoredDuringExecution"):
+        selector[_AFFINITY + json.dumps(required["nodeSelectorTerms"])] = ""
+    tolerations = tuple(
+        Toleration(t.get("key", ""), None if t.get("operator") == "Exists" else t.get("value", ""), t.get("effect"))
+        for t in spec.get("tolerations", [])
+    )
+    ports = (port for container in spec["containers"] for port in container.get("ports", []))
+    host_ports = frozenset(port["hostPort"] for port in ports if port.get("hostPort"))
+    return Pods(name, requests_of(spec), 1, selector, tolerations, spec.get("priority", 0), host_ports)
+
+
+def batched(pods: Iterable[Obj]) -> list[Pods]:
+    """Pods that differ in nothing that the arithmetic sees, counted together under the name of the first."""
+    batches: dict[str, Pods] = {}
+    for pod in pods:
+        one = pods_of(f"{pod['metadata']['namespace']}/{name_of(pod)}", pod["spec"])
+        key = repr(replace(one, name=""))
+        batches[key] = replace(batches[key], count=batches[key].count + 1) if key in batches else one
+    return list(batches.values())
+
+
+def group_of(node: Obj) -> Group:
+    """The node as a group of one, with nothing on it."""
+    taints = [Taint(t["key"], t.get("value", ""), t["effect"]) for t in node["spec"].get("taints", [])]
+    if node["spec"].get("unschedulable"):
+        taints.append(Taint("node.kubernetes.io/unschedulable", "", "NoSchedule"))
+    capacity, allocatable = (resources_of(node["status"].get(key, {})) for key in ("capacity", "allocatable"))
+    return Group(name_of(node), capacity, allocatable, node["metadata"].get("labels", {}), taints, size=1, max=1)
+
+
+def with_affinities(group: Group, batches: Iterable[Pods]) -> Group:
+    keys = {key for pods in batches for key in pods.selector if key.startswith(_AFFINITY)}
+    matched = [key for key in keys if any(_matches(term, group) for term in json.loads(key.removeprefix(_AFFINITY)))]
+    return replace(group, labels={**group.labels, **dict.fromkeys(matched, "")}) if matched else group
+
+
+def _matches(term: Obj, group: Group) -> bool:
+    tests = [_holds(each, group.labels.get(each["key"])) for each in term.get("matchExpressions", [])]
+    tests += [_holds(each, group.name) for each in term.get("matchFields", [])]
+    return bool(tests) and all(tests)
+
+
+def _holds(requirement: Obj, value: str | None) -> bool:
+    operator, values = requirement["operator"], requirement.get("values", [])
+    if operator in ("In", "NotIn"):
+        return (value in values) == (operator == "In")
+    if operator in ("Exists", "DoesNotExist"):
+        return (value is not None) == (operator == "Exists")
+    try:
+        difference = int(value or "") - int(values[0])
+    except ValueError:
+        return False
+    return difference > 0 if operator == "Gt" else difference < 0

@@ -1,0 +1,98 @@
+"""One look at the cluster and the account, shared by the model's parts."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kubetide.capacity.packing import Nodes
+from kubetide.capacity.resources import Resources
+from kubetide.capacity.scaling import Pods, admits
+from kubetide_sandbox.aws.account import Account, Cluster, Instance, ScalingGroup
+from kubetide_sandbox.kube import Kube, Obj
+from kubetide_sandbox.model import objects
+
+# The scheduler knows rules that the arithmetic does not, such as pod anti-affinity, so it is not awaited for ever.
+_SCHEDULER_PATIENCE_SECONDS = 15.0
+
+
+@dataclass
+class Snapshot:
+    cluster: Cluster | None
+    groups: list[ScalingGroup]
+    pods: list[Obj]
+    nodes: dict[str, Obj]
+    # False while the scheduler is about to bind or preempt. What is decided then would depend on timing.
+    scheduler_at_rest: bool = True
+
+    @cached_property
+    def instances(self) -> dict[str, tuple[ScalingGroup, Instance]]:
+        """By the name that each has, or will have, as a node."""
+        return {node_name(group, each): (group, each) for group in self.groups for each in group.instances}
+
+    @cached_property
+    def ready_nodes(self) -> dict[str, Obj]:
+        return {name: node for name, node in self.nodes.items() if objects.is_ready(node)}
+
+    @cached_property
+    def unbound(self) -> list[Obj]:
+        """Without DaemonSet pods, which belong to one node and are no reason to add another."""
+        live = (pod for pod in self.pods if "nodeName" not in pod["spec"] and objects.is_live(pod))
+        return [pod for pod in live if not objects.daemon_set_of(pod) and not pod["spec"].get("schedulingGates")]
+
+    @cached_property
+    def pods_on(self) -> defaultdict[str, list[Obj]]:
+        """By node. A pod that has preempted others counts on the node that it was nominated for."""
+        found = defaultdict(list)
+        for pod in filter(objects.is_live, self.pods):
+            if node := pod["spec"].get("nodeName") or pod["status"].get("nominatedNodeName"):
+                found[node].append(pod)
+        return found
+
+    def room_on(self, node: Obj, batches: Sequence[Pods], preempting: int | None = None) -> Nodes:
+        """What the node has left for these batches; with `preempting`, once the pods below that priority have gone."""
+        group = objects.with_affinities(objects.group_of(node), batches)
+        held = [objects.pods_of("", pod["spec"]) for pod in self.pods_on[group.name]]
+        staying = [pods for pods in held if preempting is None or pods.priority >= preempting]
+        used = sum((pods.requests for pods in staying), Resources())
+        return Nodes(group, group.free - used, 1, frozenset(port for pods in staying for port in pods.host_ports))
+
+
+def node_name(group: ScalingGroup, instance: Instance) -> str:
+    return f"{instance.id}.{group.region}.compute.internal"
+
+
+class Observer:
+    def __init__(self, kube: Kube, account: Account) -> None:
+        self._kube = kube
+        self._account = account
+        self._awaited_since: dict[str, float] = {}
+
+    def look(self) -> Snapshot:
+        # The one API server stands for the account's first cluster.
+        cluster = next(iter(self._account.clusters()), None)
+        # Pods before nodes, so that a pod's node is missing only if it has really gone.
+        pods = self._kube.list("v1", "Pod")
+        nodes = {objects.name_of(node): node for node in self._kube.list("v1", "Node")}
+        seen = Snapshot(cluster, self._account.groups(), pods, nodes)
+        now = time.monotonic()
+        self._awaited_since = {uid: self._awaited_since.get(uid, now) for uid in _in_the_schedulers_hands(seen)}
+        seen.scheduler_at_rest = all(now - t > _SCHEDULER_PATIENCE_SECONDS for t in self._awaited_since.values())
+        return seen
+
+
+def _in_the_schedulers_hands(seen: Snapshot) -> Iterator[str]:
+    """The uids of the pods that it has not tried yet, or that it could place now."""
+    placeable: dict[str, bool] = {}
+    for pod in seen.unbound:
+        pods = objects.pods_of("", pod["spec"])
+        preempting = None if pod["spec"].get("preemptionPolicy") == "Never" else pods.priority
+        if (key := repr((pods, preempting))) not in placeable:
+            placeable[key] = any(
+                seen.room_on(node, [pods], preempting).room_for(pods)
+                for node in seen.ready_nodes.values()
+                if admits(pods, objects.with_affinities(objects.group_of(node), [pods]))
+            )
+        if placeable[key] or pod["status"].get("nominatedNodeName") or not objects.condition(pod, "PodScheduled"):
+            yield pod["metadata"]["uid"]
