@@ -1,0 +1,71 @@
+"""Kubernetes clusters whose autoscaling works the first time, as Pulumi components."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kubetide.aws.cluster import EksCluster
+    from kubetide.aws.dns import EksDns
+    from kubetide.aws.network import AwsNetwork
+    from kubetide.aws.node_group import AwsNodeGroup
+    from kubetide.aws.refs import EksRef, Subnets
+    from kubetide.aws.service_account_role import AutoscalerRole, ServiceAccountRole
+    from kubetide.checks import check
+    from kubetide.cluster import AutoscaledCluster
+    from kubetide.config import stack_from_config
+    from kubetide.kubernetes.cluster_autoscaler import ClusterAutoscaler
+    from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin
+    from kubetide.kubernetes.headroom import Headroom
+    from kubetide.kubernetes.workloads import Workloads
+    from kubetide.spec import Finding, Stack, StackError, load_stack
+
+# Loaded on first use: Pulumi and the cloud SDKs take seconds to import, and checking a stack needs none of them.
+_MODULES = {
+    "AutoscaledCluster": "cluster",
+    "AutoscalerRole": "aws.service_account_role",
+    "AwsNetwork": "aws.network",
+    "AwsNodeGroup": "aws.node_group",
+    "ClusterAutoscaler": "kubernetes.cluster_autoscaler",
+    "EksCluster": "aws.cluster",
+    "EksDns": "aws.dns",
+    "EksRef": "aws.refs",
+    "Finding": "spec",
+    "Headroom": "kubernetes.headroom",
+    "NvidiaDevicePlugin": "kubernetes.device_plugin",
+    "ServiceAccountRole": "aws.service_account_role",
+    "Stack": "spec",
+    "StackError": "spec",
+    "Subnets": "aws.refs",
+    "Workloads": "kubernetes.workloads",
+    "check": "checks",
+    "load_stack": "spec",
+    "stack_from_config": "config",
+}
+
+__all__ = [
+    "AutoscaledCluster",
+    "AutoscalerRole",
+    "AwsNetwork",
+    "AwsNodeGroup",
+    "ClusterAutoscaler",
+    "EksCluster",
+    "EksDns",
+    "EksRef",
+    "Finding",
+    "Headroom",
+    "NvidiaDevicePlugin",
+    "ServiceAccountRole",
+    "Stack",
+    "StackError",
+    "Subnets",
+    "Workloads",
+    "check",
+    "load_stack",
+    "stack_from_config",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'kubetide' has no attribute {name!r}")
+    return getattr(import_module(f"kubetide.{_MODULES[name]}"), name)

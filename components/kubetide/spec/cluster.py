@@ -19,7 +19,7 @@ class NetworkSpec(Model):
 class EndpointSpec(Model):
     public: bool = Field(True, description="Whether the Kubernetes API can be reached from the internet.")
     allowed_cidrs: Distinct[Name] = Field(
-        [], description="AWS: who may reach the API. Default: anyone if it is public, else the VPC."
+        [], description="AWS: who may reach the API. Default: anyone if it is public, else all private ranges."
     )
 
 

@@ -14,6 +14,7 @@ from kubetide.spec.stack import Stack
 
 MAX_CONFIG_BYTES = 100 * 1024
 SECTIONS = ("cluster", "nodeGroups", "autoscaler", "workloads", "headroom")
+REGION_KEYS = ("aws:region",)
 Location = tuple[str | int, ...]
 
 

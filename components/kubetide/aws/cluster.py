@@ -1,0 +1,149 @@
+"""The EKS control plane, and who may use it."""
+
+from typing import Any
+
+import pulumi
+import pulumi_aws as aws
+
+from kubetide.aws.addons import declare_addon
+from kubetide.aws.observe import LiveAws
+from kubetide.aws.provider_settings import last_role, provider_settings
+from kubetide.aws.refs import EksRef, Subnets
+from kubetide.aws.roles import aws_managed, declare_role
+from kubetide.component import Component, refuse_errors
+from kubetide.derive import iam
+from kubetide.derive.asg_tags import owner_tags
+from kubetide.derive.kubeconfig import eks_kubeconfig
+from kubetide.derive.names import digest
+from kubetide.derive.zones import control_plane_zones
+from kubetide.spec import Stack
+
+_CREATOR_TAG = "kubetide/creator"
+_PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+
+
+class EksCluster(Component):
+    """The cluster with its role, administrators, OIDC provider, and the add-ons that nodes need. See also EksDns.
+
+    `ref` is for the other components. Kubernetes objects must wait for `access`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        subnets: Subnets,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        live: LiveAws | None = None,
+    ) -> None:
+        refuse_errors(stack, "cluster.name", "cluster.tags", "cluster.endpoint", "cluster.admins")
+        super().__init__("kubetide:aws:Cluster", name, None, opts)
+        live = live or LiveAws(stack.region, self)
+        spec, creator = stack.cluster, _creator(stack, live)
+
+        trust = iam.service_trust("eks.amazonaws.com")
+        role, attached = declare_role(name, stack, "cluster", trust, aws_managed(stack, "AmazonEKSClusterPolicy"), self)
+        cluster = aws.eks.Cluster(
+            name,
+            name=spec.name,
+            version=spec.version,
+            role_arn=role.arn,
+            vpc_config={
+                "subnet_ids": subnets.in_zones(control_plane_zones(subnets.by_zone, live.zone_ids)),
+                # Always on, so that nodes can join however narrow the public ranges are.
+                "endpoint_private_access": True,
+                "endpoint_public_access": spec.endpoint.public,
+                "public_access_cidrs": (spec.endpoint.allowed_cidrs or ["0.0.0.0/0"]) if spec.endpoint.public else None,
+            },
+            access_config={"authentication_mode": "API", "bootstrap_cluster_creator_admin_permissions": False},
+            bootstrap_self_managed_addons=False,
+            tags=owner_tags(stack) | ({_CREATOR_TAG: creator.replace(",", " ")} if creator else {}),
+            opts=self.child(depends_on=attached, protect=spec.protect or None),
+        )
+        security_group = cluster.vpc_config.cluster_security_group_id
+        admins = sorted({*spec.admins, *filter(None, [creator])})
+        self.access = [self._admit(f"{name}-admin-{digest(arn)}", stack, cluster, arn) for arn in admins]
+        if not spec.endpoint.public:
+            self.access += [
+                self._open(f"{name}-api-{cidr}", stack, security_group, cidr)
+                for cidr in spec.endpoint.allowed_cidrs or _PRIVATE_RANGES
+            ]
+
+        irsa = stack.autoscaler.identity == "irsa"
+        addons = ["vpc-cni", "kube-proxy", *([] if irsa else ["eks-pod-identity-agent"])]
+        oidc = aws.iam.OpenIdConnectProvider(
+            name,
+            url=cluster.identities[0].oidcs[0].issuer,
+            client_id_lists=[iam.STS_AUDIENCE],
+            tags=owner_tags(stack),
+            opts=self.child(),
+        )
+        self.oidc_provider_arn = oidc.arn
+        self.ref = EksRef(
+            name=cluster.name,
+            arn=cluster.arn,
+            version=cluster.version,
+            endpoint=cluster.endpoint,
+            certificate_authority=cluster.certificate_authority.data,
+            service_cidr=cluster.kubernetes_network_config.service_ipv4_cidr,
+            security_group_id=security_group,
+            oidc_provider_arn=oidc.arn if irsa else None,
+            ready=[declare_addon(name, addon, stack, cluster.name, live, self) for addon in addons],
+        )
+        self.kubeconfig = kubeconfig_for(stack, self.ref, self)
+        self.register_outputs({"endpoint": cluster.endpoint})
+
+    def _admit(self, name: str, stack: Stack, cluster: aws.eks.Cluster, arn: str) -> pulumi.Resource:
+        entry = aws.eks.AccessEntry(
+            name, cluster_name=cluster.name, principal_arn=arn, tags=owner_tags(stack), opts=self.child()
+        )
+        return aws.eks.AccessPolicyAssociation(
+            name,
+            cluster_name=cluster.name,
+            principal_arn=entry.principal_arn,
+            policy_arn=f"arn:{arn.split(':')[1]}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy",
+            access_scope={"type": "cluster"},
+            opts=self.child(),
+        )
+
+    def _open(self, name: str, stack: Stack, security_group: pulumi.Input[str], cidr: str) -> pulumi.Resource:
+        """A private endpoint admits only the cluster's own nodes until its security group says otherwise."""
+        return aws.vpc.SecurityGroupIngressRule(
+            name,
+            security_group_id=security_group,
+            description="Kubernetes API",
+            ip_protocol="tcp",
+            from_port=443,
+            to_port=443,
+            cidr_ipv4=cidr,
+            tags=owner_tags(stack),
+            opts=self.child(),
+        )
+
+
+def _creator(stack: Stack, live: LiveAws) -> str | None:
+    """The cluster remembers its creator in a tag, so that a colleague's update does not take their access away."""
+    cluster = live.cluster(stack.cluster.name)
+    remembered = (cluster.tags or {}).get(_CREATOR_TAG) if cluster else None
+    # A tag cannot hold a comma, and an ARN cannot hold a space.
+    return remembered.replace(" ", ",") if remembered else live.caller_arn
+
+
+def kubeconfig_for(stack: Stack, cluster: EksRef, resource: pulumi.Resource) -> pulumi.Output[str]:
+    """It signs in with the profile and role of the resource's AWS provider."""
+
+    def text(known: dict[str, Any]) -> str:
+        return eks_kubeconfig(
+            cluster=stack.cluster.name,
+            region=stack.region,
+            endpoint=known["endpoint"],
+            certificate_authority=known["authority"],
+            profile=known["settings"].get("profile"),
+            role_arn=last_role(known["settings"]),
+        )
+
+    settings = provider_settings(resource, "profile", "assumeRoles")
+    return pulumi.Output.all(
+        endpoint=cluster.endpoint, authority=cluster.certificate_authority, settings=settings
+    ).apply(text)

@@ -1,0 +1,133 @@
+"""The VPC."""
+
+import pulumi
+import pulumi_aws as aws
+
+from kubetide.aws.observe import LiveAws
+from kubetide.aws.refs import Subnets
+from kubetide.checks import aws_live
+from kubetide.component import Component, refuse_errors, report
+from kubetide.derive import subnets
+from kubetide.derive.asg_tags import owner_tags
+from kubetide.derive.zones import default_zones
+from kubetide.spec import Stack
+
+
+def own_subnets(stack: Stack, live: LiveAws) -> dict[str, list[str]]:
+    """The user's subnets by zone."""
+    found = {subnet: live.subnet(subnet) for subnet in sorted(stack.cluster.network.subnets)}
+    if not all(subnet.vpc_id for subnet in found.values()):
+        return {zone: list(found)[index :: len(stack.zones)] for index, zone in enumerate(stack.zones)}
+    report(aws_live.own_subnets(stack, {id_: (each.vpc_id, each.availability_zone) for id_, each in found.items()}))
+    by_zone: dict[str, list[str]] = {}
+    for id_, subnet in found.items():
+        by_zone.setdefault(subnet.availability_zone, []).append(id_)
+    return by_zone
+
+
+def in_live_zones(stack: Stack, live: LiveAws) -> Stack:
+    """The stack with its zones stated: those of the user's subnets, or else the region's first."""
+    report(aws_live.provider_region(stack, live.provider_region))
+    if stack.cluster.network.id:
+        stack = stack.in_zones(own_subnets(stack, live))
+    elif not stack.cluster.zones:
+        stack = stack.in_zones(default_zones(live.zone_ids, len(stack.zones)) or stack.zones)
+    report(aws_live.zones_exist(stack, live.zone_ids))
+    return stack
+
+
+class AwsNetwork(Component):
+    """A VPC with a private subnet for nodes and a public one for load balancers in each zone; or the user's own."""
+
+    def __init__(
+        self, name: str, stack: Stack, opts: pulumi.ResourceOptions | None = None, *, live: LiveAws | None = None
+    ) -> None:
+        refuse_errors(stack, "aws:region", "cluster.zones", "cluster.network", "cluster.tags")
+        super().__init__("kubetide:aws:Network", name, None, opts)
+        live = live or LiveAws(stack.region, self)
+        self._stack = in_live_zones(stack, live)
+        self._prefix = name
+        self.vpc_id: pulumi.Input[str]
+        if own := stack.cluster.network.id:
+            self.vpc_id, self.subnets = own, Subnets(own_subnets(stack, live))
+        else:
+            self.vpc_id = aws.ec2.Vpc(
+                name,
+                cidr_block=subnets.vpc_cidr(stack),
+                enable_dns_hostnames=True,
+                enable_dns_support=True,
+                tags=self._tags(),
+                opts=self.child(),
+            ).id
+            self.subnets = self._private_side(self._public_side())
+        self.register_outputs({"vpcId": self.vpc_id})
+
+    def _tags(self, *name_parts: str) -> dict[str, str]:
+        return {"Name": "-".join([self._stack.cluster.name, *name_parts])} | owner_tags(self._stack)
+
+    def _subnet(self, side: str, zone: str, cidr: str, role: str) -> aws.ec2.Subnet:
+        return aws.ec2.Subnet(
+            f"{self._prefix}-{side}-{zone}",
+            vpc_id=self.vpc_id,
+            availability_zone=zone,
+            cidr_block=cidr,
+            tags=self._tags(side, zone) | {f"kubernetes.io/role/{role}": "1"},
+            opts=self.child(),
+        )
+
+    def _route_table(self, *name_parts: str) -> aws.ec2.RouteTable:
+        name = "-".join([self._prefix, *name_parts])
+        return aws.ec2.RouteTable(name, vpc_id=self.vpc_id, tags=self._tags(*name_parts), opts=self.child())
+
+    def _public_side(self) -> dict[str, aws.ec2.NatGateway]:
+        """Declares the public subnets, and gives the NAT gateway that each zone uses."""
+        name, zones = self._prefix, self._stack.zones
+        gateway = aws.ec2.InternetGateway(name, vpc_id=self.vpc_id, tags=self._tags(), opts=self.child())
+        table = self._route_table("public")
+        route = aws.ec2.Route(
+            f"{name}-public",
+            route_table_id=table.id,
+            destination_cidr_block="0.0.0.0/0",
+            gateway_id=gateway.id,
+            opts=self.child(),
+        )
+        nat: dict[str, aws.ec2.NatGateway] = {}
+        for zone in zones:
+            subnet = self._subnet("public", zone, subnets.public_cidr(subnets.vpc_cidr(self._stack), zone), "elb")
+            routed = aws.ec2.RouteTableAssociation(
+                f"{name}-public-{zone}", subnet_id=subnet.id, route_table_id=table.id, opts=self.child()
+            )
+            if nat and self._stack.cluster.network.nat == "single":
+                nat[zone] = nat[zones[0]]
+                continue
+            address = aws.ec2.Eip(
+                f"{name}-{zone}", domain="vpc", tags=self._tags(zone), opts=self.child(depends_on=[gateway])
+            )
+            nat[zone] = aws.ec2.NatGateway(
+                f"{name}-{zone}",
+                allocation_id=address.allocation_id,
+                subnet_id=subnet.id,
+                tags=self._tags(zone),
+                opts=self.child(depends_on=[route, routed]),
+            )
+        return nat
+
+    def _private_side(self, nat: dict[str, aws.ec2.NatGateway]) -> Subnets:
+        by_zone: dict[str, list[pulumi.Input[str]]] = {}
+        routes: list[pulumi.Resource] = []
+        for zone in self._stack.zones:
+            name, cidr = f"{self._prefix}-private-{zone}", subnets.private_cidr(subnets.vpc_cidr(self._stack), zone)
+            subnet = self._subnet("private", zone, cidr, "internal-elb")
+            table = self._route_table("private", zone)
+            by_zone[zone] = [subnet.id]
+            routes += [
+                aws.ec2.RouteTableAssociation(name, subnet_id=subnet.id, route_table_id=table.id, opts=self.child()),
+                aws.ec2.Route(
+                    name,
+                    route_table_id=table.id,
+                    destination_cidr_block="0.0.0.0/0",
+                    nat_gateway_id=nat[zone].id,
+                    opts=self.child(),
+                ),
+            ]
+        return Subnets(by_zone, routes)

@@ -1,0 +1,30 @@
+"""What both kinds of node group are declared from."""
+
+from dataclasses import dataclass
+
+import pulumi
+import pulumi_aws as aws
+
+from kubetide.aws.observe import LiveAws
+from kubetide.aws.refs import EksRef, Subnets
+from kubetide.component import Component
+from kubetide.derive.groups import ScalingGroup
+from kubetide.spec import Stack
+
+
+@dataclass(frozen=True)
+class NodeSetting:
+    """`ready` is everything that a node needs before it boots, and until it has gone."""
+
+    name: str
+    parent: Component
+    stack: Stack
+    group: str
+    cluster: EksRef
+    subnets: Subnets
+    role: aws.iam.Role
+    ready: list[pulumi.Resource]
+    live: LiveAws
+
+    def name_of(self, scaling: ScalingGroup) -> str:
+        return self.name + scaling.name.removeprefix(self.group)

@@ -1,0 +1,35 @@
+"""What one component hands the next. Build them from your own resources to use a component alone."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pulumi
+
+
+@dataclass(frozen=True)
+class Subnets:
+    """Subnet ids for nodes, by zone. `ready` is what nodes must wait for, such as their route out."""
+
+    by_zone: Mapping[str, Sequence[pulumi.Input[str]]]
+    ready: Sequence[pulumi.Resource] = ()
+
+    def in_zones(self, zones: Iterable[str]) -> list[pulumi.Input[str]]:
+        return [subnet for zone in sorted(zones) for subnet in self.by_zone[zone]]
+
+
+@dataclass(frozen=True)
+class EksRef:
+    """An EKS cluster. `ready` is what nodes must wait for, such as the CNI.
+
+    Pods get their roles through IRSA if there is an `oidc_provider_arn`, and through Pod Identity if not.
+    """
+
+    name: pulumi.Input[str]
+    arn: pulumi.Input[str]
+    version: pulumi.Input[str]
+    endpoint: pulumi.Input[str]
+    certificate_authority: pulumi.Input[str]
+    service_cidr: pulumi.Input[str]
+    security_group_id: pulumi.Input[str]
+    oidc_provider_arn: pulumi.Input[str] | None = None
+    ready: Sequence[pulumi.Resource] = ()

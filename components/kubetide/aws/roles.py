@@ -1,0 +1,47 @@
+"""An IAM role with its managed policies."""
+
+import json
+from collections.abc import Mapping
+
+import pulumi
+import pulumi_aws as aws
+
+from kubetide.derive import iam
+from kubetide.derive.asg_tags import owner_tags
+from kubetide.derive.names import ROLE_PREFIX_LIMIT, name_prefix, partition_of
+from kubetide.spec import Stack
+
+
+def as_json(document: pulumi.Input[iam.Document]) -> pulumi.Input[str]:
+    """A plain document stays a plain value, so that a first preview, and a policy pack, can read it."""
+    try:
+        return json.dumps(document, separators=(",", ":"))
+    except TypeError:
+        return pulumi.Output.json_dumps(document, separators=(",", ":"))
+
+
+def aws_managed(stack: Stack, *policies: str) -> dict[str, str]:
+    return {policy: iam.managed_policy_arn(partition_of(stack.region), policy) for policy in policies}
+
+
+def declare_role(
+    name: str,
+    stack: Stack,
+    purpose: str,
+    trust: pulumi.Input[iam.Document],
+    policy_arns: Mapping[str, pulumi.Input[str]],
+    parent: pulumi.Resource,
+) -> tuple[aws.iam.Role, list[pulumi.Resource]]:
+    """The role, and its attachments: whatever uses the role must depend on those, to be created and deleted in order."""
+    opts = pulumi.ResourceOptions(parent=parent)
+    role = aws.iam.Role(
+        name,
+        name_prefix=name_prefix(stack.cluster.name, purpose, limit=ROLE_PREFIX_LIMIT),
+        assume_role_policy=as_json(trust),
+        tags=owner_tags(stack),
+        opts=opts,
+    )
+    return role, [
+        aws.iam.RolePolicyAttachment(f"{name}-{key}", role=role.name, policy_arn=arn, opts=opts)
+        for key, arn in policy_arns.items()
+    ]

@@ -1,0 +1,77 @@
+"""Self-managed Auto Scaling groups."""
+
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_aws as aws
+
+from kubetide.aws.launch_template import declare_launch_template
+from kubetide.aws.node_setting import NodeSetting
+from kubetide.derive import asg_tags, machines
+from kubetide.derive.groups import ScalingGroup, scaling_groups
+from kubetide.derive.names import ASG_PREFIX_LIMIT, ROLE_PREFIX_LIMIT, name_prefix
+
+
+def declare_self_managed_groups(on: NodeSetting) -> dict[str, pulumi.Output[str]]:
+    """The ASG's name for each scaling group."""
+    stack, cluster, tags = on.stack, on.cluster, asg_tags.owner_tags(on.stack)
+    profile = aws.iam.InstanceProfile(
+        on.name,
+        name_prefix=name_prefix(stack.cluster.name, on.group, limit=ROLE_PREFIX_LIMIT),
+        role=on.role.name,
+        tags=tags,
+        opts=on.parent.child(),
+    )
+    entry = aws.eks.AccessEntry(
+        on.name,
+        cluster_name=cluster.name,
+        principal_arn=on.role.arn,
+        type="EC2_LINUX",
+        tags=tags,
+        opts=on.parent.child(depends_on=on.ready),
+    )
+    join = pulumi.Output.all(cluster.endpoint, cluster.certificate_authority, cluster.service_cidr)
+    template = declare_launch_template(
+        f"{on.name}-asg",
+        stack,
+        on.group,
+        # Depending on the cluster keeps a new version's image from nodes until the control plane has that version.
+        on.parent.child(depends_on=on.ready),
+        image_id=on.live.parameter(machines.ami_parameter(stack.cluster.version, stack.node_groups[on.group])),
+        user_data=join.apply(lambda known: machines.user_data(stack, on.group, machines.JoinDetails(*known))),
+        instance_profile_arn=profile.arn,
+        security_group_id=cluster.security_group_id,
+    )
+    return {
+        scaling.name: _declare(on, scaling, template, [entry, *on.ready]) for scaling in scaling_groups(stack, on.group)
+    }
+
+
+def _declare(
+    on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTemplate, after: Sequence[pulumi.Resource]
+) -> pulumi.Output[str]:
+    stack, spec = on.stack, on.stack.node_groups[on.group]
+    tags = asg_tags.group_tags(stack, scaling) | asg_tags.autoscaler_tags(stack, scaling)
+    version = template.latest_version.apply(lambda number: str(int(number)))
+    return aws.autoscaling.Group(
+        on.name_of(scaling),
+        name_prefix=name_prefix(stack.cluster.name, *scaling.name_parts, limit=ASG_PREFIX_LIMIT),
+        min_size=scaling.min,
+        max_size=scaling.max,
+        desired_capacity=scaling.min,
+        vpc_zone_identifiers=on.subnets.in_zones(scaling.zones),
+        mixed_instances_policy={
+            "launch_template": {
+                "launch_template_specification": {"launch_template_id": template.id, "version": version},
+                "overrides": [{"instance_type": instance_type} for instance_type in spec.instance_types],
+            },
+            "instances_distribution": {
+                "on_demand_percentage_above_base_capacity": 0 if spec.spot else 100,
+                "spot_allocation_strategy": "price-capacity-optimized",
+            },
+        },
+        # Rebalancing would end nodes that the autoscaler wants, behind its back.
+        suspended_processes=["AZRebalance"],
+        tags=[{"key": key, "value": value, "propagate_at_launch": False} for key, value in sorted(tags.items())],
+        opts=on.parent.child(depends_on=list(after), ignore_changes=["desiredCapacity"]),
+    ).name

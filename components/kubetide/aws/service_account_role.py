@@ -1,0 +1,88 @@
+"""IAM roles for pods."""
+
+from collections.abc import Mapping
+
+import pulumi
+import pulumi_aws as aws
+
+from kubetide.aws.observe import LiveAws
+from kubetide.aws.refs import EksRef
+from kubetide.aws.roles import as_json, declare_role
+from kubetide.checks.syntax import dns_label_problem, subdomain_problem
+from kubetide.component import Component, report
+from kubetide.derive import autoscaler, iam
+from kubetide.derive.asg_tags import owner_tags
+from kubetide.kubernetes.identity import PodIdentity
+from kubetide.spec import Finding, Stack
+
+
+class ServiceAccountRole(Component):
+    """A role that one service account of one cluster can assume, through IRSA or Pod Identity.
+
+    Make the ServiceAccount from `identity`, and let its pods depend on `identity.ready`. `policy` is an IAM document
+    as a dict; `policy_arns` maps a name of your choice to each managed policy.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        cluster: EksRef,
+        namespace: str,
+        service_account: str,
+        policy: pulumi.Input[iam.Document] | None = None,
+        policy_arns: Mapping[str, pulumi.Input[str]] | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        problems = {"namespace": dns_label_problem(namespace), "service_account": subdomain_problem(service_account)}
+        report(Finding.error(f"{name}.{key}", *each, "invalid-value") for key, each in problems.items() if each)
+        super().__init__("kubetide:aws:ServiceAccountRole", name, None, opts)
+
+        irsa = cluster.oidc_provider_arn is not None
+        trust_in = iam.irsa_trust if irsa else iam.pod_identity_trust
+        trusted = pulumi.Output.from_input(
+            cluster.arn if cluster.oidc_provider_arn is None else cluster.oidc_provider_arn
+        )
+        trust = trusted.apply(lambda arn: trust_in(arn, namespace, service_account))
+        role, ready = declare_role(name, stack, service_account, trust, policy_arns or {}, self)
+        if policy is not None:
+            ready.append(
+                aws.iam.RolePolicy(name, name="kubetide", role=role.name, policy=as_json(policy), opts=self.child())
+            )
+        if not irsa:
+            association = aws.eks.PodIdentityAssociation(
+                name,
+                cluster_name=cluster.name,
+                namespace=namespace,
+                service_account=service_account,
+                role_arn=role.arn,
+                tags=owner_tags(stack),
+                opts=self.child(depends_on=list(cluster.ready)),
+            )
+            ready.append(association)
+
+        self.arn = role.arn
+        annotations = {"eks.amazonaws.com/role-arn": role.arn} if irsa else {}
+        self.identity = PodIdentity(namespace, service_account, role.arn, annotations, [role, *ready])
+        self.register_outputs({"arn": self.arn})
+
+
+class AutoscalerRole(Component):
+    """The Cluster Autoscaler's role: it reads every group, and resizes only those tagged for this cluster."""
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        cluster: EksRef,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        live: LiveAws | None = None,
+    ) -> None:
+        super().__init__("kubetide:aws:AutoscalerRole", name, None, opts)
+        policy = iam.autoscaler_policy((live or LiveAws(stack.region, self)).account, stack.cluster.name)
+        role = ServiceAccountRole(
+            f"{name}-autoscaler", stack, cluster, autoscaler.NAMESPACE, autoscaler.NAME, policy, opts=self.child()
+        )
+        self.arn, self.identity = role.arn, role.identity
+        self.register_outputs({"arn": self.arn})

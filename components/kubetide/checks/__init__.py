@@ -1,0 +1,48 @@
+"""Findings about a stack. Each rule is a plain function, and its name is the finding's rule."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache
+
+from kubetide.checks import autoscaler, aws_cluster, aws_groups, capacity, groups, headroom, workloads
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import errors_in
+from kubetide.spec.parse import Parsed
+
+Rule = Callable[[Stack], Iterable[Finding]]
+
+_MODULES = (aws_cluster, groups, aws_groups, autoscaler, workloads, headroom, capacity)
+RULES: list[Rule] = [rule for module in _MODULES for rule in module.RULES]
+
+
+def rule_name(rule: Rule) -> str:
+    return rule.__name__.replace("_", "-")
+
+
+@lru_cache(maxsize=4)
+def _findings(stack: Stack) -> tuple[Finding, ...]:
+    return tuple(replace(finding, rule=rule_name(rule)) for rule in RULES for finding in rule(stack))
+
+
+def check(stack: Stack) -> list[Finding]:
+    """Every finding about the stack, errors first."""
+    return sorted(_findings(stack), key=lambda finding: finding.level)
+
+
+def check_parsed(parsed: Parsed) -> list[Finding]:
+    """What was wrong with the text, and with as much of the stack as could be read."""
+    if parsed.stack is None:
+        return parsed.findings
+    findings = check(parsed.stack)
+    if not parsed.whole:
+        # With a value left out, a finding about its surroundings or about the whole may be only an echo.
+        findings = [finding for finding in findings if finding.rule in _SELF_CONTAINED]
+    return parsed.findings + findings
+
+
+def errors_under(stack: Stack, paths: Iterable[str]) -> list[Finding]:
+    starts = tuple(f"{path}." for path in paths)
+    return [finding for finding in errors_in(check(stack)) if f"{finding.path}.".startswith(starts)]
+
+
+_SELF_CONTAINED = {rule_name(rule) for module in _MODULES for rule in module.SELF_CONTAINED}

@@ -1,0 +1,56 @@
+"""The Cluster Autoscaler's settings."""
+
+from collections.abc import Iterator
+
+from kubetide.checks.syntax import label_key_problem, label_value_problem
+from kubetide.derive import autoscaler
+from kubetide.spec import Finding, Stack
+from kubetide.spec.autoscaler import EXPANDERS
+from kubetide.spec.findings import suggest
+
+
+def autoscaler_version(stack: Stack) -> Iterator[Finding]:
+    version, image = stack.cluster.version, stack.autoscaler.image
+    if not image and version not in autoscaler.RELEASES:
+        oldest, *_, newest = autoscaler.RELEASES
+        message = f"kubetide knows no Cluster Autoscaler release for Kubernetes {version}"
+        yield Finding.error("cluster.version", message, f"use {oldest} to {newest}, or name one in autoscaler.image")
+    elif image and (minor := autoscaler.image_minor(image)) and minor != version:
+        message = f"the image is for Kubernetes {minor}, so it simulates another scheduler than {version} has"
+        yield Finding.warning("autoscaler.image", message, f"use a v{version} image once there is one")
+
+
+def expanders(stack: Stack) -> Iterator[Finding]:
+    path, chain = "autoscaler.expanders", stack.autoscaler.expanders
+    for name in chain:
+        if name == "price":
+            fix = "use priority, and give the cheaper groups a higher priority"
+            yield Finding.error(path, "the price expander crashes the autoscaler on AWS", fix)
+        elif name not in EXPANDERS:
+            yield Finding.error(path, f"unknown expander {name}", suggest(name, EXPANDERS))
+    if "random" in chain[:-1]:
+        yield Finding.error(path, "the autoscaler refuses to start with an expander after random", "put random last")
+
+
+def priorities_are_used(stack: Stack) -> Iterator[Finding]:
+    prioritised = [name for name, group in stack.node_groups.items() if group.priority is not None]
+    chosen = "priority" in autoscaler.expanders(stack)
+    if prioritised and not chosen and "price" not in stack.autoscaler.expanders:
+        message = f"{', '.join(prioritised)} set a priority, which only the priority expander reads"
+        yield Finding.error("autoscaler.expanders", message, "put priority first in the list, or remove the list")
+    elif chosen and not prioritised:
+        message = "the priority expander has no effect, because no group sets a priority"
+        yield Finding.warning("autoscaler.expanders", message, "give the preferred groups a priority; higher wins")
+
+
+def autoscaler_placement_syntax(stack: Stack) -> Iterator[Finding]:
+    for key, value in stack.autoscaler.node_selector.items():
+        if problem := label_key_problem(key) or label_value_problem(value):
+            yield Finding.error(f"autoscaler.nodeSelector.{key}", *problem)
+    for toleration in stack.autoscaler.tolerations:
+        if problem := label_key_problem(toleration.key) or label_value_problem(toleration.value or ""):
+            yield Finding.error("autoscaler.tolerations", *problem)
+
+
+SELF_CONTAINED = [expanders, autoscaler_placement_syntax]
+RULES = [*SELF_CONTAINED, autoscaler_version, priorities_are_used]

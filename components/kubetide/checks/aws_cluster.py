@@ -1,0 +1,116 @@
+"""The EKS cluster and its network."""
+
+import re
+from collections.abc import Iterator
+from ipaddress import IPv4Network
+
+from kubetide.derive import subnets
+from kubetide.spec import Finding, Stack
+
+_PRIVATE_RANGES = [IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
+_RESERVED_TAG_STARTS = ("aws:", "eks:", "kubetide/", "k8s.io/cluster-autoscaler/", "kubernetes.io/cluster/")
+# The characters that EKS and IAM, the strictest of the services, take in tags.
+_TAG_TEXT = re.compile(r"[\w .:/=+\-@]*")
+# Leaves room, within AWS's 50, for those that kubetide and EKS add.
+_MOST_TAGS = 40
+
+
+def parse_cidr(text: str) -> IPv4Network | tuple[str, str]:
+    """The range, or the cause and the fix."""
+    try:
+        network = IPv4Network(text, strict=False)
+    except ValueError:
+        return f"{text!r} is not an IPv4 range", "write it like 10.0.0.0/16"
+    return network if str(network) == text else (f"{text} is not the start and length of a range", f"write {network}")
+
+
+def cluster_name(stack: Stack) -> Iterator[Finding]:
+    name = stack.cluster.name
+    if not re.fullmatch(r"[0-9A-Za-z][A-Za-z0-9_-]{0,99}", name):
+        fix = "use up to 100 letters, digits, '-' and '_', starting with a letter or digit"
+        yield Finding.error("cluster.name", f"EKS refuses the name {name!r}", fix)
+    elif name == "enabled":
+        message = "its discovery tag would be k8s.io/cluster-autoscaler/enabled, which every cluster's groups carry"
+        yield Finding.error("cluster.name", message, "choose another name")
+
+
+def region(stack: Stack) -> Iterator[Finding]:
+    if not re.fullmatch(r"[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}", stack.region):
+        yield Finding.error("aws:region", f"{stack.region!r} is not an AWS region", "write it like eu-central-1")
+
+
+def cluster_zones(stack: Stack) -> Iterator[Finding]:
+    for zone in stack.cluster.zones:
+        if zone[:-1] != stack.region or zone[-1] not in subnets.ZONE_LETTERS:
+            message = f"{zone} is not a zone of {stack.region}"
+            yield Finding.error("cluster.zones", message, f"use zones such as {stack.region}a and {stack.region}b")
+
+
+def two_zones(stack: Stack) -> Iterator[Finding]:
+    if len(stack.zones) < 2:
+        path = "cluster.network.subnets" if stack.cluster.network.subnets else "cluster.zones"
+        fix = "add a second; a node group can still keep to one with its own zones"
+        yield Finding.error(path, "EKS needs subnets in two zones or more", fix)
+
+
+def own_network(stack: Stack) -> Iterator[Finding]:
+    network = stack.cluster.network
+    if bool(network.id) != bool(network.subnets):
+        missing = "subnets" if network.id else "id"
+        yield Finding.error(f"cluster.network.{missing}", "your own network needs id and subnets", f"add {missing}")
+    for key in ("cidr", "nat"):
+        if network.id and getattr(network, key):
+            message = f"{key} is for a network that kubetide creates, but id names your own"
+            yield Finding.error(f"cluster.network.{key}", message, f"remove {key}, or remove id and subnets")
+
+
+def network_ids(stack: Stack) -> Iterator[Finding]:
+    network = stack.cluster.network
+    ids = [("id", "vpc", network.id), *(("subnets", "subnet", subnet) for subnet in network.subnets)]
+    for key, kind, value in ids:
+        if value and not value.startswith(f"{kind}-"):
+            yield Finding.error(f"cluster.network.{key}", f"{value!r} is not an id", f"give the id: {kind}-...")
+
+
+def network_range(stack: Stack) -> Iterator[Finding]:
+    network = parse_cidr(subnets.vpc_cidr(stack))
+    if isinstance(network, tuple):
+        yield Finding.error("cluster.network.cidr", *network)
+    elif network.prefixlen not in subnets.VPC_PREFIXES:
+        message = f"{network} cannot be cut into a VPC's subnets"
+        yield Finding.error("cluster.network.cidr", message, "use a /16 to /22; each pod takes an address")
+
+
+def endpoint_ranges(stack: Stack) -> Iterator[Finding]:
+    endpoint, path = stack.cluster.endpoint, "cluster.endpoint.allowedCidrs"
+    if len(endpoint.allowed_cidrs) > 40:
+        yield Finding.error(path, f"there are {len(endpoint.allowed_cidrs)} ranges; EKS takes 40", "merge some")
+    for network in map(parse_cidr, endpoint.allowed_cidrs):
+        if isinstance(network, tuple):
+            yield Finding.error(path, *network)
+        elif endpoint.public and any(network.subnet_of(private) for private in _PRIVATE_RANGES):
+            message = f"{network} is a private range, which EKS refuses for a public endpoint"
+            yield Finding.error(path, message, "give the public addresses that you come from, or set public: false")
+
+
+def admins(stack: Stack) -> Iterator[Finding]:
+    for arn in stack.cluster.admins:
+        if not re.fullmatch(r"arn:aws[a-z-]*:iam::\d{12}:(root|(role|user)/[\w+=,.@/-]+)", arn):
+            fix = "write arn:aws:iam::ACCOUNT:role/NAME; a session's assumed-role ARN will not do"
+            yield Finding.error("cluster.admins", f"{arn!r} is not the ARN of an IAM role or user", fix)
+
+
+def cluster_tags(stack: Stack) -> Iterator[Finding]:
+    if (count := len(stack.cluster.tags)) > _MOST_TAGS:
+        yield Finding.error("cluster.tags", f"there are {count} tags; there is room for {_MOST_TAGS}", "remove some")
+    for key, value in stack.cluster.tags.items():
+        path = f"cluster.tags.{key}"
+        if key.lower().startswith(_RESERVED_TAG_STARTS):
+            yield Finding.error(path, f"the tag {key} belongs to AWS, the autoscaler or kubetide", "use another key")
+        elif not 0 < len(key) <= 128 or len(value) > 256 or not _TAG_TEXT.fullmatch(key + value):
+            fix = "use letters, digits, spaces and _ . : / = + - @, up to 128 in the key and 256 in the value"
+            yield Finding.error(path, "EKS and IAM refuse this tag", fix)
+
+
+SELF_CONTAINED = [cluster_name, region, cluster_zones, network_ids, network_range, admins, cluster_tags]
+RULES = [*SELF_CONTAINED, two_zones, own_network, endpoint_ranges]

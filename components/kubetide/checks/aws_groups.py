@@ -1,0 +1,110 @@
+"""Node groups on AWS."""
+
+from collections.abc import Iterator
+
+from pydantic.alias_generators import to_camel
+
+from kubetide.capacity.aws_instances import InstanceType, instance_types
+from kubetide.checks.syntax import in_domain
+from kubetide.derive import asg_tags
+from kubetide.derive.groups import instances_of, scaling_groups
+from kubetide.derive.names import ACCELERATOR_LABEL
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import suggest
+from kubetide.spec.quantity import GIB, to_bytes
+
+_MOST_TYPES = {"managed": 20, "asg": 40}
+# The cluster's name, the group's name and kubernetes.io/cluster/<name>.
+_TAGS_FROM_EKS = 3
+
+
+def instance_type(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for wanted in group.instance_types:
+            if wanted not in instance_types():
+                fix = suggest(wanted, instance_types(), "use an EC2 instance type, such as m6i.xlarge")
+                yield Finding.error(f"nodeGroups.{name}.instanceTypes", f"unknown instance type {wanted}", fix)
+
+
+def instance_type_count(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        path, most = f"nodeGroups.{name}.instanceTypes", _MOST_TYPES[group.kind]
+        if not group.instance_types:
+            yield Finding.error(path, "the group names no instance type", "add one, such as [m6i.xlarge]")
+        elif len(group.instance_types) > most:
+            yield Finding.error(path, f"AWS takes {most} types for this kind of group", "remove some")
+
+
+def unequal_shapes(instances: list[InstanceType]) -> str | None:
+    """Why these types cannot share a group, if they cannot."""
+
+    def described(instance: InstanceType) -> str:
+        gpus = f", {instance.gpus} GPU" if instance.gpus else ""
+        return f"{instance.vcpus} vCPU, {instance.memory_mib / 1024:g} GiB, {instance.arch}{gpus}"
+
+    for other in instances[1:]:
+        if described(other) != described(first := instances[0]):
+            return (
+                f"{first.name} ({described(first)}) and {other.name} ({described(other)}) differ in shape or "
+                "architecture, but the autoscaler plans as if every node were the first"
+            )
+    return None
+
+
+def one_shape(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if cause := unequal_shapes(instances_of(group)):
+            yield Finding.error(f"nodeGroups.{name}.instanceTypes", cause, "give each shape a group of its own")
+
+
+def disk_size(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        path, size = f"nodeGroups.{name}.diskSize", to_bytes(group.disk_size)
+        if size % GIB:
+            yield Finding.error(path, f"{group.disk_size} is not a whole number of GiB", f"write {size // GIB + 1}Gi")
+        elif not 20 <= size // GIB <= 16384:
+            message = f"{group.disk_size} is outside 20Gi, which the node image needs, to 16Ti"
+            yield Finding.error(path, message, "choose a size between them")
+
+
+def group_options(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for option in group.options.model_dump(exclude_none=True):
+            if option not in asg_tags.OPTIONS:
+                key = to_camel(option)
+                fix = f"set autoscaler.{key} for all groups" if hasattr(stack.autoscaler, option) else "remove it"
+                message = f"on AWS the autoscaler does not read {key} for a single group"
+                yield Finding.error(f"nodeGroups.{name}.options.{key}", message, fix)
+
+
+def eks_labels_and_taints(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        managed = group.kind == "managed"
+        longest = 63 if managed else asg_tags.MAX_TAG_KEY - len(f"{asg_tags.TEMPLATE}/label/")
+        holder = "a managed group" if managed else "the ASG tag that tells the autoscaler of it"
+        keys = [(f"labels.{key}", key) for key in group.labels] + [("taints", taint.key) for taint in group.taints]
+        for place, key in keys:
+            if len(key) > longest:
+                message = f"the key {key} has {len(key)} characters; {holder} takes {longest}"
+                yield Finding.error(f"nodeGroups.{name}.{place}", message, "shorten it")
+        for key, value in group.labels.items():
+            path = f"nodeGroups.{name}.labels.{key}"
+            if in_domain(key, "eks.amazonaws.com"):
+                yield Finding.error(path, f"EKS reserves {key}", "use a prefix of your own")
+            elif key == ACCELERATOR_LABEL:
+                yield Finding.error(path, f"kubetide sets {key} from the instance type", "remove it")
+            elif managed and not value:
+                yield Finding.error(path, "a managed group takes no empty label value", "give it a value")
+
+
+def asg_tag_count(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        scaling = scaling_groups(stack, name)[0]
+        others = _TAGS_FROM_EKS if group.kind == "managed" else len(asg_tags.group_tags(stack, scaling))
+        if (count := len(asg_tags.autoscaler_tags(stack, scaling)) + others) > asg_tags.MAX_TAGS:
+            message = f"its ASG would need {count} tags, one for each label, taint and option among them; AWS allows 50"
+            yield Finding.error(f"nodeGroups.{name}", message, f"remove {count - asg_tags.MAX_TAGS} of them")
+
+
+SELF_CONTAINED = [instance_type, one_shape, disk_size, group_options]
+RULES = [*SELF_CONTAINED, instance_type_count, eks_labels_and_taints, asg_tag_count]

@@ -1,0 +1,117 @@
+"""Whether the pods fit the nodes, and the nodes the bounds."""
+
+from collections.abc import Callable, Iterator
+
+from kubetide.capacity.resources import Resources
+from kubetide.capacity.scaling import Group, Pods, admits, can_run
+from kubetide.checks.groups import group_bounds, too_large
+from kubetide.derive import forecast
+from kubetide.derive.groups import scaling_groups, system_groups
+from kubetide.derive.names import GROUP_LABEL
+from kubetide.derive.pods import autoscaler_pod, placeholder_pods, workload_pods
+from kubetide.spec import Finding, Stack
+from kubetide.spec.autoscaler import EXPANDERS
+from kubetide.spec.quantity import MIB, format_cpu
+
+
+def described(size: Resources) -> str:
+    return f"{format_cpu(size.cpu)} CPU, {size.memory // MIB}Mi" + (f", {size.gpus} GPU" if size.gpus else "")
+
+
+def _groups(stack: Stack) -> list[Group]:
+    """None at all where another rule has found the groups unfit to calculate with."""
+    if too_large(stack):
+        return []
+    groups = forecast.model_groups(stack)
+    return groups if {group.labels[GROUP_LABEL] for group in groups} == set(stack.node_groups) else []
+
+
+def misfit(pods: Pods, groups: list[Group]) -> tuple[str, str] | None:
+    """Why one such pod can run in none of the groups, and the fix."""
+    if any(can_run(pods, group) for group in groups):
+        return None
+    if not (admitting := [group for group in groups if admits(pods, group)]):
+        return "no node group admits the pod: each is tainted, or not selected", "name the group that it should run on"
+    roomiest = max(
+        admitting, key=lambda group: (group.free.gpus >= pods.requests.gpus, group.free.cpu, group.free.memory)
+    )
+    return (
+        f"a pod of {described(pods.requests)} fits no node: after reservations and DaemonSets, one of "
+        f"{roomiest.labels.get(GROUP_LABEL, roomiest.name)} has {described(roomiest.free)}",
+        "request less, or give it a group of larger nodes",
+    )
+
+
+def pod_fits_a_node(stack: Stack) -> Iterator[Finding]:
+    if not (groups := _groups(stack)):
+        return
+    # A placeholder with `for` has its workload's shape, so it would only repeat that finding.
+    own_shape = [placeholder_pods(stack, name) for name, headroom in stack.headroom.items() if not headroom.for_]
+    for pods in filter(None, [*(workload_pods(stack, name) for name in stack.workloads), *own_shape]):
+        selected = pods.selector.get(GROUP_LABEL)
+        if (selected is None or selected in stack.node_groups) and (problem := misfit(pods, groups)):
+            yield Finding.error(pods.name, *problem)
+
+
+def system_pods_have_a_node(stack: Stack) -> Iterator[Finding]:
+    groups, spec = _groups(stack), stack.autoscaler
+    if not groups or not system_groups(stack) or (spec.group and spec.group not in stack.node_groups):
+        return
+    pod = autoscaler_pod(stack)
+    path = "autoscaler.group" if spec.group else "autoscaler.nodeSelector" if spec.node_selector else "nodeGroups"
+    if spec.node_selector and not any(pod.selector.items() <= group.labels.items() for group in groups):
+        message = "no group of this stack has these labels, and EKS has no control-plane nodes to run pods on"
+        yield Finding.warning(path, message, "make sure that such nodes exist, or set autoscaler.group")
+    elif not (kept := [group for group in groups if group.size and admits(pod, group)]):
+        message = "no group that admits the autoscaler keeps a node, and it cannot add one for itself"
+        yield Finding.error(path, message, "give that group a min of 1 or more, and tolerate its taints")
+    elif problem := misfit(pod, kept):
+        yield Finding.error(path, f"the autoscaler cannot start: {problem[0]}", "keep a larger node for it")
+
+
+def group_can_grow(stack: Stack) -> Iterator[Finding]:
+    groups = _groups(stack)
+    if not groups or any(group_bounds(stack)) or not set(stack.autoscaler.expanders) <= set(EXPANDERS):
+        return
+    pending = forecast.peak(stack).pending
+    waiting: dict[str, dict[str, int]] = {}
+    for name in stack.workloads:
+        pods = workload_pods(stack, name)
+        if pending.get(pods.name) and (fitting := [group for group in groups if can_run(pods, group)]):
+            best = max(fitting, key=lambda group: group.priority or 0)
+            waiting.setdefault(best.labels[GROUP_LABEL], {})[name] = pending[pods.name]
+    for name, counts in waiting.items():
+        sizes = forecast.peak(stack, unbounded=name).sizes
+        needed = sum(sizes[scaling.name] for scaling in scaling_groups(stack, name))
+        yield Finding.warning(
+            f"nodeGroups.{name}.max",
+            f"peak load needs {needed} nodes, but the group stops at {stack.node_groups[name].max}: "
+            f"{sum(counts.values())} pods of {', '.join(counts)} would stay Pending",
+            f"raise max to {needed}, or lower the workloads' scale.max",
+        )
+
+
+def placeholders_are_large_enough(stack: Stack) -> Iterator[Finding]:
+    groups = _groups(stack)
+    growing = [name for name, workload in stack.workloads.items() if workload.scale] or list(stack.workloads)
+    for name, headroom in stack.headroom.items():
+        if headroom.for_ or not (placeholder := placeholder_pods(stack, name)):
+            continue
+        held = [group for group in groups if can_run(placeholder, group)]
+        served = {
+            workload: pods.requests
+            for workload in growing
+            if any(can_run(pods := workload_pods(stack, workload), group) for group in held)
+        }
+        if served and not any(requests.fits_in(placeholder.requests) for requests in served.values()):
+            workload = min(served, key=lambda each: served[each].cpu)
+            yield Finding.warning(
+                placeholder.name,
+                f"a placeholder ({described(placeholder.requests)}) is smaller than a pod of {workload} "
+                f"({described(served[workload])}), so the room it holds is scattered in gaps too small to use",
+                f"write `for: {workload}` and `pods: N`, which gives the placeholders that workload's shape",
+            )
+
+
+SELF_CONTAINED: list[Callable[[Stack], Iterator[Finding]]] = []
+RULES = [pod_fits_a_node, system_pods_have_a_node, group_can_grow, placeholders_are_large_enough]

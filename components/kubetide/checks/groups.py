@@ -1,0 +1,112 @@
+"""Node groups, on any cloud."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from kubetide.checks.syntax import label_key_problem, label_value_problem, node_label_problem
+from kubetide.derive.forecast import MAX_NODES
+from kubetide.derive.groups import system_groups, zones_of
+from kubetide.derive.names import GROUP_LABEL
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import suggest
+
+MAX_GROUPS = 200
+
+
+def too_large(stack: Stack) -> bool:
+    return any(size_limits(stack))
+
+
+def size_limits(stack: Stack) -> Iterator[Finding]:
+    if (count := len(stack.node_groups)) > MAX_GROUPS:
+        yield Finding.error("nodeGroups", f"there are {count} groups; the limit is {MAX_GROUPS}", "merge some of them")
+    if (nodes := sum(max(group.min, group.max) for group in stack.node_groups.values())) > MAX_NODES:
+        message = f"the groups allow {nodes} nodes in all; Kubernetes supports {MAX_NODES}"
+        yield Finding.error("nodeGroups", message, "lower their max, or split the cluster")
+
+
+def group_name(stack: Stack) -> Iterator[Finding]:
+    for name in stack.node_groups:
+        if problem := label_value_problem(name or " "):
+            message = f"a group's name is the value of the label {GROUP_LABEL}, and {problem[0]}"
+            yield Finding.error(f"nodeGroups.{name}", message, problem[1])
+
+
+def group_bounds(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if group.min > group.max:
+            message = f"min is {group.min}, above max, which is {group.max}"
+            yield Finding.error(f"nodeGroups.{name}.min", message, f"lower min, or raise max to {group.min} or more")
+
+
+def group_can_scale(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if group.min == group.max:
+            message = f"min and max are both {group.max}, so the group cannot scale"
+            yield Finding.warning(f"nodeGroups.{name}.max", message, "raise max, or lower min")
+
+
+def twins_have_room(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if group.per_zone and group.max < (twins := len(zones_of(stack, name))):
+            message = f"max is the total over {twins} zones, and {group.max} leaves a twin with no node at all"
+            yield Finding.error(f"nodeGroups.{name}.max", message, f"raise max to {twins}, or list fewer zones")
+
+
+def group_zones(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for zone in group.zones:
+            if stack.cluster.zones and zone not in stack.zones:
+                message = f"{zone} is not among the cluster's zones ({', '.join(stack.zones)})"
+                yield Finding.error(f"nodeGroups.{name}.zones", message, "use one of those, or add it to cluster.zones")
+            elif not stack.cluster.zones and zone[:-1] != stack.region:
+                message = f"{zone} is not a zone of {stack.region}"
+                yield Finding.error(f"nodeGroups.{name}.zones", message, f"use a zone such as {stack.region}a")
+
+
+def label_syntax(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for key, value in group.labels.items():
+            path = f"nodeGroups.{name}.labels.{key}"
+            if key == GROUP_LABEL:
+                yield Finding.error(path, f"kubetide sets {key} to the group's name", "remove it")
+            elif problem := node_label_problem(key) or label_value_problem(value):
+                yield Finding.error(path, *problem)
+
+
+def taint_syntax(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for taint in group.taints:
+            if problem := label_key_problem(taint.key) or label_value_problem(taint.value):
+                yield Finding.error(f"nodeGroups.{name}.taints", *problem)
+
+
+def taint_keys_differ(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for key, count in Counter(taint.key for taint in group.taints).items():
+            if count > 1:
+                message = f"the taint key {key} is there {count} times, but the autoscaler can be told of only one"
+                yield Finding.error(f"nodeGroups.{name}.taints", message, "keep one, or give each its own key")
+
+
+def system_group(stack: Stack) -> Iterator[Finding]:
+    if not system_groups(stack):
+        yield Finding.error(
+            "nodeGroups",
+            "no untainted group keeps a node, so the autoscaler and DNS have nowhere to run and nothing can scale up",
+            "give a group without taints a min of 1 or more",
+        )
+
+
+def known_group(stack: Stack) -> Iterator[Finding]:
+    named = {"autoscaler": stack.autoscaler.group}
+    named |= {f"workloads.{name}": workload.group for name, workload in stack.workloads.items()}
+    named |= {f"headroom.{name}": headroom.group for name, headroom in stack.headroom.items()}
+    for path, group in named.items():
+        if group is not None and group not in stack.node_groups:
+            fix = suggest(group, stack.node_groups) if stack.node_groups else "add it to nodeGroups"
+            yield Finding.error(f"{path}.group", f"there is no node group {group}", fix)
+
+
+SELF_CONTAINED = [size_limits, group_name, group_bounds, group_can_scale, label_syntax, taint_syntax, taint_keys_differ]
+RULES = [*SELF_CONTAINED, twins_have_room, group_zones, system_group, known_group]

@@ -1,0 +1,52 @@
+"""Headroom entries."""
+
+from collections.abc import Iterator
+
+from kubetide.checks.syntax import Problem, dns_label_problem
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import suggest
+
+_FORMS = "write either `for` and `pods`, or `replicas`, `cpu` and `memory`"
+
+
+def headroom_name(stack: Stack) -> Iterator[Finding]:
+    for name in stack.headroom:
+        if problem := dns_label_problem(name):
+            yield Finding.error(f"headroom.{name}", *problem)
+
+
+def headroom_form(stack: Stack) -> Iterator[Finding]:
+    for name, headroom in stack.headroom.items():
+        given = set(headroom.model_dump(by_alias=True, exclude_none=True)) - {"priority"}
+        needed = {"for", "pods"} if given & {"for", "pods"} else {"replicas", "cpu", "memory"}
+        if extra := sorted(given - needed - (set() if "for" in needed else {"group"})):
+            message = f"{' and '.join(extra)} cannot stand beside {' and '.join(sorted(given & needed))}"
+            yield Finding.error(f"headroom.{name}.{extra[0]}", message, _FORMS)
+        elif missing := sorted(needed - given):
+            yield Finding.error(f"headroom.{name}.{missing[0]}", f"it lacks {' and '.join(missing)}", _FORMS)
+
+
+def known_workload(stack: Stack) -> Iterator[Finding]:
+    for name, headroom in stack.headroom.items():
+        if headroom.for_ is not None and headroom.for_ not in stack.workloads:
+            fix = suggest(headroom.for_, stack.workloads) if stack.workloads else "add it to workloads"
+            yield Finding.error(f"headroom.{name}.for", f"there is no workload {headroom.for_}", fix)
+
+
+def placeholder_priority_problem(priority: int, cutoff: int) -> Problem:
+    fix = f"use a priority from {cutoff} to -1" if cutoff < 0 else "lower the autoscaler's priority cutoff to -10"
+    if priority >= 0:
+        return f"priority {priority} is not below 0, so ordinary pods cannot preempt the placeholders", fix
+    if priority < cutoff:
+        return f"priority {priority} is below the autoscaler's cutoff, {cutoff}, so it adds no node for them", fix
+    return None
+
+
+def placeholder_priority(stack: Stack) -> Iterator[Finding]:
+    for name, headroom in stack.headroom.items():
+        if problem := placeholder_priority_problem(headroom.priority, stack.autoscaler.priority_cutoff):
+            yield Finding.error(f"headroom.{name}.priority", *problem)
+
+
+SELF_CONTAINED = [headroom_name, placeholder_priority]
+RULES = [*SELF_CONTAINED, headroom_form, known_workload]

@@ -1,0 +1,47 @@
+"""What Kubernetes and the kubelet accept. Each function gives the cause and the fix, or None for a good value."""
+
+import re
+
+Problem = tuple[str, str] | None
+
+_LABEL_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_DNS_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = re.compile(rf"{_DNS_PART}(\.{_DNS_PART})*")
+_LABEL_FIX = "use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+
+
+def label_value_problem(value: str) -> Problem:
+    if value and not _LABEL_NAME.fullmatch(value):
+        return f"Kubernetes refuses {value!r} as the value of a label or taint", _LABEL_FIX
+    return None
+
+
+def label_key_problem(key: str) -> Problem:
+    prefix, slash, name = key.rpartition("/")
+    if not _LABEL_NAME.fullmatch(name) or (slash and subdomain_problem(prefix)):
+        return f"Kubernetes refuses {key!r} as the key of a label or taint", f"{_LABEL_FIX}, after an optional domain/"
+    return None
+
+
+def in_domain(key: str, *domains: str) -> bool:
+    prefix = key.rpartition("/")[0]
+    return any(f".{prefix}".endswith(f".{domain}") for domain in domains)
+
+
+def node_label_problem(key: str) -> Problem:
+    if in_domain(key, "kubernetes.io", "k8s.io") and not in_domain(key, "node.kubernetes.io", "kubelet.kubernetes.io"):
+        return f"{key} is reserved: the kubelet sets it itself, or will not start with it", "use a prefix of your own"
+    return label_key_problem(key)
+
+
+def subdomain_problem(name: str) -> Problem:
+    if len(name) > 253 or not _SUBDOMAIN.fullmatch(name):
+        return f"Kubernetes refuses the name {name!r}", "use lower-case letters, digits, '-' and '.'"
+    return None
+
+
+def dns_label_problem(name: str) -> Problem:
+    if len(name) > 63 or not re.fullmatch(_DNS_PART, name):
+        fix = "use up to 63 lower-case letters, digits and '-', with a letter or digit at each end"
+        return f"Kubernetes refuses the name {name!r}", fix
+    return None

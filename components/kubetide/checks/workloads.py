@@ -1,0 +1,70 @@
+"""Workloads and their scaling."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic.alias_generators import to_camel
+
+from kubetide.checks.syntax import dns_label_problem, subdomain_problem
+from kubetide.spec import Finding, SecretKey, Stack
+from kubetide.spec.quantity import parse_quantity
+
+_NEED_AN_IMAGE = {"command", "env", "port", "limits", "safe_to_evict"}
+
+
+def workload_name(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        path = f"workloads.{name}"
+        if problem := dns_label_problem(name):
+            yield Finding.error(path, *problem)
+        elif workload.port and not name[0].isalpha():
+            yield Finding.error(path, f"Kubernetes refuses {name!r} as a Service's name", "start it with a letter")
+        if problem := dns_label_problem(workload.namespace):
+            yield Finding.error(f"{path}.namespace", *problem)
+
+
+def replicas_or_scale(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if workload.scale and workload.replicas is not None:
+            message = "with both replicas and scale, each update would undo what the pod autoscaler did"
+            yield Finding.error(f"workloads.{name}.replicas", message, "remove replicas; scale.min is the floor")
+
+
+def scale_bounds(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        path, scale = f"workloads.{name}.scale.min", workload.scale
+        if scale and scale.min > scale.max:
+            message = f"min is {scale.min}, above max, which is {scale.max}"
+            yield Finding.error(path, message, f"lower min, or raise max to {scale.min} or more")
+        elif scale and scale.min == 0:
+            yield Finding.error(path, "with no pod there is no CPU use to wake the workload", "set min to 1 or more")
+
+
+def deployed_by_us(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if not workload.image:
+            for field in workload.model_dump(include=_NEED_AN_IMAGE, exclude_defaults=True):
+                key = to_camel(field)
+                message = f"without an image this is someone else's Deployment, so {key} would have no effect"
+                yield Finding.error(f"workloads.{name}.{key}", message, f"add image, or remove {key}")
+
+
+def container(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        path = f"workloads.{name}"
+        if workload.image is not None and not re.fullmatch(r"[\w][\w.:/@-]*", workload.image, re.ASCII):
+            yield Finding.error(f"{path}.image", f"{workload.image!r} names no image", "write it like nginx:1.27")
+        for resource, limit in workload.limits.model_dump(exclude_none=True).items():
+            if parse_quantity(limit) < parse_quantity(request := getattr(workload, resource)):
+                message = f"the limit, {limit}, is below the request, {request}"
+                yield Finding.error(f"{path}.limits.{resource}", message, f"raise it to {request} or more")
+        for key, value in workload.env.items():
+            if not re.fullmatch(r"[-._a-zA-Z][-._a-zA-Z0-9]*", key):
+                fix = "use letters, digits and '_', and no digit first"
+                yield Finding.error(f"{path}.env.{key}", f"Kubernetes refuses {key!r} as a variable's name", fix)
+            elif isinstance(value, SecretKey) and (problem := subdomain_problem(value.secret)):
+                yield Finding.error(f"{path}.env.{key}.secret", *problem)
+
+
+SELF_CONTAINED = [workload_name, replicas_or_scale, scale_bounds, container]
+RULES = [*SELF_CONTAINED, deployed_by_us]

@@ -1,0 +1,39 @@
+"""A whole stack as one component. This is the only place that chooses a cloud."""
+
+from typing import Any
+
+import pulumi
+
+from kubetide.checks import check
+from kubetide.component import Component, report
+from kubetide.kubernetes.headroom import Headroom
+from kubetide.kubernetes.workloads import Workloads
+from kubetide.spec import Stack
+
+
+class AutoscaledCluster(Component):
+    """The network, the cluster, its node groups and their autoscaler, the headroom and the workloads.
+
+    `provider` is a Kubernetes provider for the cluster, for resources of your own. `outputs` is what a stack exports.
+    """
+
+    def __init__(self, name: str, stack: Stack, opts: pulumi.ResourceOptions | None = None) -> None:
+        report(check(stack))
+        super().__init__("kubetide:index:AutoscaledCluster", name, None, opts)
+
+        # Imported here, so that a program loads only the SDK of the cloud that it uses.
+        from kubetide.aws.platform import declare_platform
+
+        platform = declare_platform(name, stack, self)
+        self.kubeconfig = platform.kubeconfig
+        self.provider = platform.provider
+        self.cloud = platform
+
+        in_cluster = self.child(providers=[self.provider])
+        if stack.headroom:
+            Headroom(name, stack, in_cluster)
+        if stack.workloads:
+            Workloads(name, stack, in_cluster)
+
+        self.outputs: dict[str, Any] = {"kubeconfig": self.kubeconfig, **platform.outputs}
+        self.register_outputs(self.outputs)

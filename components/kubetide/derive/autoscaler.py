@@ -1,0 +1,109 @@
+"""The Cluster Autoscaler's image, flags and priority table."""
+
+import re
+from collections.abc import Mapping
+
+import yaml
+
+from kubetide.derive.asg_tags import discovery_tags, option_text
+from kubetide.derive.groups import scaling_groups
+from kubetide.derive.names import GROUP_LABEL
+from kubetide.spec import Stack
+
+NAME = "cluster-autoscaler"
+NAMESPACE = "kube-system"
+PRIORITY_CONFIG_MAP = "cluster-autoscaler-priority-expander"
+STATUS_CONFIG_MAP = "cluster-autoscaler-status"
+PORT = 8085
+
+REPOSITORY = "registry.k8s.io/autoscaling/cluster-autoscaler"
+# The newest tag for each Kubernetes minor in kubernetes/autoscaler, August 2026.
+RELEASES = {
+    "1.29": "v1.29.5",
+    "1.30": "v1.30.7",
+    "1.31": "v1.31.5",
+    "1.32": "v1.32.7",
+    "1.33": "v1.33.6",
+    "1.34": "v1.34.5",
+    "1.35": "v1.35.2",
+    "1.36": "v1.36.1",
+}
+
+# Settings that are passed on as they are, under flags that every release above knows.
+_PLAIN_SETTINGS = (
+    "scan_interval",
+    "new_pod_scale_up_delay",
+    "max_node_provision_time",
+    "scale_down_utilization_threshold",
+    "scale_down_gpu_utilization_threshold",
+    "scale_down_unneeded_time",
+    "scale_down_unready_time",
+    "scale_down_delay_after_add",
+    "scale_down_delay_after_delete",
+    "scale_down_delay_after_failure",
+    "max_graceful_termination_sec",
+    "ignore_daemon_sets_utilization",
+    "skip_nodes_with_local_storage",
+    "skip_nodes_with_system_pods",
+)
+
+
+def image(stack: Stack) -> str:
+    return stack.autoscaler.image or f"{REPOSITORY}:{RELEASES[stack.cluster.version]}"
+
+
+def image_minor(reference: str) -> str | None:
+    """The Kubernetes minor that an autoscaler image's tag names, if it names one."""
+    match = re.search(r":v?(1\.\d+)\.\d+[^/:]*$", reference.partition("@")[0])
+    return match[1] if match else None
+
+
+def expanders(stack: Stack) -> list[str]:
+    if stack.autoscaler.expanders:
+        return list(stack.autoscaler.expanders)
+    prioritised = any(group.priority is not None for group in stack.node_groups.values())
+    return ["priority", "least-waste"] if prioritised else ["least-waste"]
+
+
+def flags(stack: Stack, namespace: str, asg_names: Mapping[str, str]) -> list[str]:
+    """`asg_names` maps each scaling group's name to its ASG's; only explicit discovery reads it."""
+    spec = stack.autoscaler
+    result = [
+        "--cloud-provider=aws",
+        f"--namespace={namespace}",
+        # The default differs between minors.
+        f"--expander={','.join(expanders(stack))}",
+        f"--expendable-pods-priority-cutoff={spec.priority_cutoff}",
+        # The built-in test for similar groups fails on labels that EKS adds, and on any empty twin.
+        # This label replaces that test: twins balance, and nothing else does.
+        "--balance-similar-node-groups=true",
+        f"--balancing-label={GROUP_LABEL}",
+    ]
+    if stack.cluster.minor < 34:
+        result.append("--cordon-node-before-terminating=true")  # The default from 1.34.
+    for setting in _PLAIN_SETTINGS:
+        if (value := getattr(spec, setting)) is not None:
+            flag = setting.replace("daemon_sets", "daemonsets").replace("_", "-")
+            result.append(f"--{flag}={option_text(value)}")
+    if spec.discovery == "tags":
+        return [*result, f"--node-group-auto-discovery=asg:tag={','.join(discovery_tags(stack.cluster.name))}"]
+    return result + [
+        f"--nodes={scaling.min}:{scaling.max}:{asg_names[scaling.name]}"
+        for name in sorted(stack.node_groups)
+        for scaling in scaling_groups(stack, name)
+    ]
+
+
+def priorities(stack: Stack, asg_names: Mapping[str, str]) -> str:
+    """The priority expander's table. Groups with no priority are left out, and so are the last resort."""
+    table: dict[int, list[str]] = {}
+    for name, group in sorted(stack.node_groups.items()):
+        if group.priority is not None:
+            # The autoscaler searches for each pattern, so without anchors `web` would match `web-spot` too.
+            patterns = [f"^{_go_quoted(asg_names[scaling.name])}$" for scaling in scaling_groups(stack, name)]
+            table.setdefault(group.priority, []).extend(patterns)
+    return yaml.safe_dump(table)
+
+
+def _go_quoted(text: str) -> str:
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)

@@ -1,0 +1,52 @@
+"""The stack in the terms of the capacity model: which groups there are, and how far they grow."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from kubetide.capacity import aws_nodes
+from kubetide.capacity.scaling import Group, Pods, Settled, settle
+from kubetide.derive.autoscaler import expanders
+from kubetide.derive.groups import node_labels, scaling_groups
+from kubetide.derive.names import GROUP_LABEL, ZONE_LABEL
+from kubetide.derive.pods import autoscaler_pod, workload_pods
+from kubetide.derive.shapes import node_shape
+from kubetide.spec import Stack
+
+MAX_NODES = 5000
+
+
+@lru_cache(maxsize=4)
+def model_groups(stack: Stack) -> list[Group]:
+    """Every group whose shape is known, at its minimum size."""
+    return [
+        Group(
+            name=scaling.name,
+            capacity=shape.capacity,
+            free=shape.free,
+            labels=shape.labels
+            | node_labels(stack, name)
+            | ({ZONE_LABEL: scaling.zones[0]} if len(scaling.zones) == 1 else {}),
+            taints=tuple(group.taints),
+            size=scaling.min,
+            max=scaling.max,
+            priority=group.priority,
+            balance_key=name,
+        )
+        for name, group in sorted(stack.node_groups.items())
+        if (shape := node_shape(stack, name))
+        for scaling in scaling_groups(stack, name)
+    ]
+
+
+def system_pods(stack: Stack) -> list[Pods]:
+    return [Pods("coredns", aws_nodes.COREDNS_POD, aws_nodes.COREDNS_REPLICAS), autoscaler_pod(stack)]
+
+
+def peak(stack: Stack, unbounded: str | None = None) -> Settled:
+    """Every workload at its maximum, once the placeholders have given way. One group's max can be lifted."""
+    groups = [
+        replace(group, max=MAX_NODES) if group.labels[GROUP_LABEL] == unbounded else group
+        for group in model_groups(stack)
+    ]
+    pods = system_pods(stack) + [workload_pods(stack, name) for name in sorted(stack.workloads)]
+    return settle(groups, pods, expanders(stack))

@@ -1,0 +1,69 @@
+"""From a node group in the stack to the groups that the cloud and the autoscaler see."""
+
+from dataclasses import dataclass
+
+from kubetide.capacity.aws_instances import InstanceType, instance_types
+from kubetide.derive.names import ACCELERATOR_LABEL, GROUP_LABEL
+from kubetide.spec import NodeGroupSpec, Stack
+
+
+@dataclass(frozen=True)
+class ScalingGroup:
+    """A whole node group or, with `perZone`, one of its twins."""
+
+    group: str
+    zones: tuple[str, ...]
+    min: int
+    max: int
+    is_twin: bool = False
+
+    @property
+    def name(self) -> str:
+        # No group's name holds an @, so a twin never collides with another group.
+        return f"{self.group}@{self.zones[0]}" if self.is_twin else self.group
+
+    @property
+    def name_parts(self) -> tuple[str, ...]:
+        return (self.group, self.zones[0].rsplit("-", 1)[-1]) if self.is_twin else (self.group,)
+
+
+def zones_of(stack: Stack, name: str) -> list[str]:
+    return sorted(stack.node_groups[name].zones) or stack.zones
+
+
+def scaling_groups(stack: Stack, name: str) -> list[ScalingGroup]:
+    group, zones = stack.node_groups[name], zones_of(stack, name)
+    if not group.per_zone:
+        return [ScalingGroup(name, tuple(zones), group.min, group.max)]
+    return [
+        ScalingGroup(name, (zone,), _share(group.min, index, len(zones)), _share(group.max, index, len(zones)), True)
+        for index, zone in enumerate(zones)
+    ]
+
+
+def _share(total: int, index: int, parts: int) -> int:
+    return total // parts + (index < total % parts)
+
+
+def instances_of(group: NodeGroupSpec) -> list[InstanceType]:
+    """The group's instance types, without the unknown ones, which the checks report."""
+    return [instance_types()[name] for name in group.instance_types if name in instance_types()]
+
+
+def node_labels(stack: Stack, name: str) -> dict[str, str]:
+    """The labels that kubetide gives each node of the group."""
+    group = stack.node_groups[name]
+    labels = {GROUP_LABEL: name}
+    if (instances := instances_of(group)) and instances[0].gpus:
+        # Until the device plugin reports the GPUs, only this label keeps the autoscaler from adding more nodes.
+        labels[ACCELERATOR_LABEL] = f"nvidia-{instances[0].gpu_model}"
+    return dict(sorted((group.labels | labels).items()))
+
+
+def system_groups(stack: Stack) -> list[str]:
+    """The groups that always have a node for pods with no tolerations."""
+    return sorted(
+        name
+        for name, group in stack.node_groups.items()
+        if group.min > 0 and not any(taint.repels for taint in group.taints)
+    )

@@ -1,0 +1,87 @@
+"""IAM documents."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kubetide.derive.asg_tags import discovery_tags
+
+Document = dict[str, Any]
+
+STS_AUDIENCE = "sts.amazonaws.com"
+AUTOSCALER_READS = (
+    "autoscaling:DescribeAutoScalingGroups",
+    "autoscaling:DescribeAutoScalingInstances",
+    "autoscaling:DescribeLaunchConfigurations",
+    "autoscaling:DescribeScalingActivities",
+    "ec2:DescribeImages",
+    "ec2:DescribeInstanceTypes",
+    "ec2:DescribeLaunchTemplateVersions",
+    "ec2:GetInstanceTypesFromInstanceRequirements",
+    "eks:DescribeNodegroup",
+)
+AUTOSCALER_WRITES = ("autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
+NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
+
+
+@dataclass(frozen=True)
+class Account:
+    partition: str
+    id: str
+    region: str
+
+    def arn(self, service: str, resource: str) -> str:
+        return f"arn:{self.partition}:{service}:{self.region}:{self.id}:{resource}"
+
+
+def document(*statements: dict[str, Any]) -> Document:
+    return {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", **statement} for statement in statements]}
+
+
+def managed_policy_arn(partition: str, name: str) -> str:
+    return f"arn:{partition}:iam::aws:policy/{name}"
+
+
+def service_trust(service: str, *actions: str) -> Document:
+    return document({"Principal": {"Service": service}, "Action": ["sts:AssumeRole", *actions]})
+
+
+def irsa_trust(provider_arn: str, namespace: str, service_account: str) -> Document:
+    issuer = provider_arn.partition(":oidc-provider/")[2]
+    subject = f"system:serviceaccount:{namespace}:{service_account}"
+    return document(
+        {
+            "Principal": {"Federated": provider_arn},
+            "Action": "sts:AssumeRoleWithWebIdentity",
+            "Condition": {"StringEquals": {f"{issuer}:sub": subject, f"{issuer}:aud": STS_AUDIENCE}},
+        }
+    )
+
+
+def pod_identity_trust(cluster_arn: str, namespace: str, service_account: str) -> Document:
+    """EKS sets these session tags. Without the condition, an association in any cluster could use the role."""
+    tags = {
+        "aws:RequestTag/eks-cluster-arn": cluster_arn,
+        "aws:RequestTag/kubernetes-namespace": namespace,
+        "aws:RequestTag/kubernetes-service-account": service_account,
+    }
+    return document(
+        {
+            "Principal": {"Service": "pods.eks.amazonaws.com"},
+            "Action": ["sts:AssumeRole", "sts:TagSession"],
+            "Condition": {"StringEquals": tags},
+        }
+    )
+
+
+def autoscaler_policy(account: Account, cluster: str) -> Document:
+    ours = {f"aws:ResourceTag/{key}": value for key, value in discovery_tags(cluster).items()}
+    return document(
+        # The Describe calls have no resource to test: a condition here would deny them.
+        {"Sid": "Read", "Action": list(AUTOSCALER_READS), "Resource": "*"},
+        {
+            "Sid": "ResizeThisClustersGroups",
+            "Action": list(AUTOSCALER_WRITES),
+            "Resource": account.arn("autoscaling", "autoScalingGroup:*:autoScalingGroupName/*"),
+            "Condition": {"StringEquals": ours},
+        },
+    )

@@ -1,0 +1,1 @@
+"""Kubernetes objects as plain data, under the names that the API uses."""

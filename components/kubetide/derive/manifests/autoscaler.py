@@ -1,0 +1,73 @@
+"""The Cluster Autoscaler's objects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kubetide.derive import autoscaler
+from kubetide.derive.autoscaler import NAME
+from kubetide.derive.groups import system_groups
+from kubetide.derive.manifests.common import (
+    HARDENED_CONTAINER,
+    HARDENED_POD,
+    NAME_LABEL,
+    Manifest,
+    manifest,
+    placement,
+    pod_controller,
+    resources,
+)
+from kubetide.derive.manifests.permissions import permissions
+from kubetide.derive.names import GROUP_LABEL, SAFE_TO_EVICT
+from kubetide.derive.pods import autoscaler_pod
+from kubetide.derive.rbac import AUTOSCALER_CLUSTER_RULES, AUTOSCALER_NAMESPACE_RULES
+from kubetide.spec import Stack
+
+LABELS = {NAME_LABEL: NAME}
+
+
+def access(namespace: str, service_account: str, annotations: Mapping[str, Any]) -> list[Manifest]:
+    return permissions(service_account, namespace, annotations, AUTOSCALER_CLUSTER_RULES, AUTOSCALER_NAMESPACE_RULES)
+
+
+def priority_config_map(namespace: str, table: Any) -> Manifest:
+    name = autoscaler.PRIORITY_CONFIG_MAP
+    return manifest("v1", "ConfigMap", name, namespace, labels=LABELS, data={"priorities": table})
+
+
+def deployment(stack: Stack, namespace: str, service_account: str, command: Any, role_arn: Any) -> Manifest:
+    pods = autoscaler_pod(stack)
+    container = {
+        "name": NAME,
+        "image": autoscaler.image(stack),
+        "command": command,
+        "env": [{"name": "AWS_REGION", "value": stack.region}],
+        "ports": [{"name": "http", "containerPort": autoscaler.PORT}],
+        "livenessProbe": {"httpGet": {"path": "/health-check", "port": autoscaler.PORT}, "initialDelaySeconds": 30},
+        # No memory limit: its need grows with the cluster, and it would be killed just when it is wanted most.
+        "resources": resources(pods.requests),
+        "securityContext": HARDENED_CONTAINER,
+    }
+    pod = {
+        "serviceAccountName": service_account,
+        "priorityClassName": "system-cluster-critical",
+        # The node's resolver: it must be able to add the node that CoreDNS is waiting for.
+        "dnsPolicy": "Default",
+        "securityContext": HARDENED_POD | {"fsGroup": 65534},
+        "containers": [container],
+        **placement(pods),
+        **_steady_nodes_preferred(stack),
+    }
+    # Credentials are injected as a pod starts, so a new role must start a new pod.
+    annotations = {SAFE_TO_EVICT: "false", "kubetide/role-arn": role_arn}
+    spec = {"replicas": 1, **pod_controller(LABELS, pod, annotations)}
+    return manifest("apps/v1", "Deployment", NAME, namespace, labels=LABELS, spec=spec)
+
+
+def _steady_nodes_preferred(stack: Stack) -> Manifest:
+    """It keeps its node for good, so that should not be a spot node, or one of a group that could rest at zero."""
+    groups = [name for name in system_groups(stack) if not stack.node_groups[name].spot] or system_groups(stack)
+    if not groups:
+        return {}
+    preference = {"matchExpressions": [{"key": GROUP_LABEL, "operator": "In", "values": groups}]}
+    preferred = [{"weight": 100, "preference": preference}]
+    return {"affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}}

@@ -1,0 +1,73 @@
+"""The parts that several objects share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kubetide.capacity.resources import Resources
+from kubetide.capacity.scaling import Pods
+from kubetide.derive.names import GPU_RESOURCE
+from kubetide.spec.quantity import format_bytes, format_cpu
+from kubetide.spec.taints import Toleration
+
+Manifest = dict[str, Any]
+
+NAME_LABEL = "app.kubernetes.io/name"
+# For pods that may have to wait for a node, which is no reason for an update to wait or fail.
+SKIP_AWAIT = {"pulumi.com/skipAwait": "true"}
+HARDENED_CONTAINER = {
+    "allowPrivilegeEscalation": False,
+    "readOnlyRootFilesystem": True,
+    "capabilities": {"drop": ["ALL"]},
+}
+HARDENED_POD = {
+    "runAsNonRoot": True,
+    "runAsUser": 65534,
+    "runAsGroup": 65534,
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    """The fields that say something. Zero and false do; None and empty containers don't."""
+    return {key: value for key, value in fields.items() if value is not None and value not in ({}, [])}
+
+
+def manifest(
+    api_version: str,
+    kind: str,
+    name: str,
+    namespace: str | None = None,
+    *,
+    labels: Mapping[str, str] | None = None,
+    annotations: Mapping[str, Any] | None = None,
+    **body: Any,
+) -> Manifest:
+    labels = {**(labels or {}), "app.kubernetes.io/managed-by": "kubetide"}
+    metadata = present(name=name, namespace=namespace, labels=labels, annotations=annotations)
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
+
+
+def pod_controller(labels: Mapping[str, str], pod: Manifest, annotations: Mapping[str, Any] | None = None) -> Manifest:
+    """The selector and template of a Deployment or DaemonSet."""
+    template = {"metadata": present(labels=dict(labels), annotations=annotations), "spec": pod}
+    return {"selector": {"matchLabels": dict(labels)}, "template": template}
+
+
+def resources(requests: Resources, limits: Mapping[str, str] | None = None) -> Manifest:
+    # Kubernetes wants a GPU's limit stated, and equal to its request.
+    gpus = {GPU_RESOURCE: str(requests.gpus)} if requests.gpus else {}
+    return present(
+        requests={"cpu": format_cpu(requests.cpu), "memory": format_bytes(requests.memory), **gpus},
+        limits={**(limits or {}), **gpus},
+    )
+
+
+def placement(pods: Pods) -> Manifest:
+    return present(nodeSelector=dict(pods.selector), tolerations=[_toleration(each) for each in pods.tolerations])
+
+
+def _toleration(toleration: Toleration) -> Manifest:
+    operator = "Exists" if toleration.value is None else "Equal"
+    return present(
+        key=toleration.key or None, operator=operator, value=toleration.value or None, effect=toleration.effect
+    )

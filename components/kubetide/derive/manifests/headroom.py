@@ -1,0 +1,76 @@
+"""Placeholder pods, which hold room until a real pod preempts them."""
+
+from kubetide.capacity.scaling import Pods
+from kubetide.derive.manifests.common import (
+    HARDENED_CONTAINER,
+    HARDENED_POD,
+    SKIP_AWAIT,
+    Manifest,
+    manifest,
+    placement,
+    pod_controller,
+    resources,
+)
+from kubetide.derive.names import HEADROOM_LABEL, HEADROOM_NAMESPACE, SAFE_TO_EVICT, ZONE_LABEL, fitted
+
+PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
+
+
+def namespace() -> Manifest:
+    """Their own namespace keeps them out of users' quotas, and out of kube-system, where they would pin nodes."""
+    return manifest("v1", "Namespace", HEADROOM_NAMESPACE, labels={"pod-security.kubernetes.io/enforce": "restricted"})
+
+
+def priority_class_name(priority: int) -> str:
+    # A class's value cannot be changed, so each value has its own name.
+    return f"kubetide-headroom-minus-{-priority}"
+
+
+def priority_class(priority: int) -> Manifest:
+    return manifest(
+        "scheduling.k8s.io/v1",
+        "PriorityClass",
+        priority_class_name(priority),
+        value=priority,
+        preemptionPolicy="Never",
+        globalDefault=False,
+        description="Placeholders that any ordinary pod preempts",
+    )
+
+
+def deployment(name: str, pods: Pods) -> Manifest:
+    labels = {HEADROOM_LABEL: name}
+    container = {
+        "name": "pause",
+        "image": PAUSE_IMAGE,
+        "resources": resources(pods.requests),
+        "securityContext": HARDENED_CONTAINER,
+    }
+    spread = {
+        "maxSkew": 1,
+        "topologyKey": ZONE_LABEL,
+        "whenUnsatisfiable": "ScheduleAnyway",
+        "labelSelector": {"matchLabels": labels},
+    }
+    pod = {
+        "priorityClassName": priority_class_name(pods.priority),
+        # The pod that preempts a placeholder waits for it to be gone.
+        "terminationGracePeriodSeconds": 0,
+        "automountServiceAccountToken": False,
+        "securityContext": HARDENED_POD,
+        "topologySpreadConstraints": [spread],
+        "containers": [container],
+        **placement(pods),
+    }
+    # The default surge would buy nodes for the overlap of old and new placeholders.
+    strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": "100%"}}
+    spec = {"replicas": pods.count, "strategy": strategy, **pod_controller(labels, pod, {SAFE_TO_EVICT: "true"})}
+    return manifest(
+        "apps/v1",
+        "Deployment",
+        fitted("headroom", name, limit=63),
+        HEADROOM_NAMESPACE,
+        labels=labels,
+        annotations=SKIP_AWAIT,
+        spec=spec,
+    )

@@ -1,0 +1,43 @@
+"""Names and labels that several parts must agree on, and physical names that fit their limits."""
+
+import hashlib
+import re
+
+GROUP_LABEL = "kubetide/group"
+HEADROOM_LABEL = "kubetide/headroom"
+HEADROOM_NAMESPACE = "kubetide-headroom"
+ACCELERATOR_LABEL = "k8s.amazonaws.com/accelerator"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+GPU_RESOURCE = "nvidia.com/gpu"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+# What is left of each AWS limit once the provider has added its 26 unique characters.
+ROLE_PREFIX_LIMIT = 64 - 26
+NODE_GROUP_PREFIX_LIMIT = 63 - 26
+LAUNCH_TEMPLATE_PREFIX_LIMIT = 125 - 26
+ASG_PREFIX_LIMIT = 255 - 26
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:8]
+
+
+def fitted(*parts: str, limit: int) -> str:
+    """The parts joined by hyphens. Where that loses anything, a digest keeps different names apart."""
+    name = "-".join(parts)
+    safe = re.sub(r"[^A-Za-z0-9_-]", "-", name)
+    if safe == name and len(name) <= limit:
+        return name
+    return f"{safe[: limit - 9].rstrip('-_')}-{digest(*parts)}"
+
+
+def name_prefix(*parts: str, limit: int) -> str:
+    """With a prefix in place of a fixed name, a replacement is created before the old resource goes."""
+    return fitted(*parts, limit=limit - 1) + "-"
+
+
+def partition_of(region: str) -> str:
+    for start, partition in (("cn-", "aws-cn"), ("us-gov-", "aws-us-gov"), ("eusc-", "aws-eusc")):
+        if region.startswith(start):
+            return partition
+    return "aws"

@@ -1,0 +1,41 @@
+"""How much one node of a group holds."""
+
+from dataclasses import dataclass
+
+from kubetide.capacity import aws_nodes
+from kubetide.capacity.resources import Resources
+from kubetide.derive.groups import instances_of
+from kubetide.spec import Stack
+from kubetide.spec.quantity import MIB, to_bytes
+
+DEVICE_PLUGIN_REQUESTS = Resources(cpu=10, memory=32 * MIB, pods=1)
+
+
+@dataclass(frozen=True)
+class NodeShape:
+    """`free` is what is left for pods after reservations and DaemonSets; `labels` are those the kubelet adds."""
+
+    capacity: Resources
+    allocatable: Resources
+    free: Resources
+    labels: dict[str, str]
+
+
+def node_shape(stack: Stack, name: str) -> NodeShape | None:
+    """None where the stack does not say, which the checks report."""
+    group = stack.node_groups[name]
+    if not (instances := instances_of(group)):
+        return None
+    first, disk = instances[0], to_bytes(group.disk_size)
+    # Types of one shape still differ in pod slots, and with them in reserved memory.
+    each = [aws_nodes.node_allocatable(instance, disk, group.kind == "managed") for instance in instances]
+    allocatable = Resources(*map(min, zip(*(one.amounts() for one in each), strict=True)))
+    daemon_sets = aws_nodes.DAEMONSET_REQUESTS
+    if first.gpus:
+        daemon_sets += DEVICE_PLUGIN_REQUESTS
+    if stack.autoscaler.identity == "pod-identity":
+        daemon_sets += Resources(pods=1)
+    labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": first.arch}
+    if len(instances) == 1:
+        labels["node.kubernetes.io/instance-type"] = first.name
+    return NodeShape(aws_nodes.node_capacity(first, disk), allocatable, allocatable - daemon_sets, labels)

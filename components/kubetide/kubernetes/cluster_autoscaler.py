@@ -1,0 +1,46 @@
+"""The Cluster Autoscaler for AWS, as plain objects."""
+
+from collections.abc import Mapping
+
+import pulumi
+
+from kubetide.component import Component, refuse_errors
+from kubetide.derive import autoscaler
+from kubetide.derive.manifests import autoscaler as manifests
+from kubetide.kubernetes.identity import PodIdentity
+from kubetide.kubernetes.objects import declare
+from kubetide.spec import Stack
+
+
+class ClusterAutoscaler(Component):
+    """`identity` is an AutoscalerRole's. `asg_names` joins the `asg_names` of the stack's node groups.
+
+    Only explicit discovery and the priority expander need those names.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        identity: PodIdentity,
+        asg_names: Mapping[str, pulumi.Input[str]] | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        refuse_errors(stack, "autoscaler", "cluster.name", "cluster.version")
+        super().__init__("kubetide:kubernetes:ClusterAutoscaler", name, None, opts)
+        names = pulumi.Output.from_input(dict(asg_names or {}))
+
+        access = manifests.access(identity.namespace, identity.service_account, identity.annotations)
+        before = [declare(name, each, self) for each in access]
+        if "priority" in autoscaler.expanders(stack):
+            table = names.apply(lambda known: autoscaler.priorities(stack, known))
+            before.append(declare(f"{name}-priorities", manifests.priority_config_map(identity.namespace, table), self))
+
+        def command(known: Mapping[str, str]) -> list[str]:
+            return ["/cluster-autoscaler", *autoscaler.flags(stack, identity.namespace, known)]
+
+        # Found by tags, the groups need not exist yet, and a preview and a policy can read every flag.
+        words = names.apply(command) if stack.autoscaler.discovery == "explicit" else command({})
+        deployment = manifests.deployment(stack, identity.namespace, identity.service_account, words, identity.role_arn)
+        self.deployment = declare(name, deployment, self, [*before, *identity.ready])
+        self.register_outputs({})

@@ -1,0 +1,17 @@
+"""Who a pod runs as, in Kubernetes and in the cloud."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pulumi
+
+
+@dataclass(frozen=True)
+class PodIdentity:
+    """The service account that a role trusts, the annotations it must carry, and what its pods must wait for."""
+
+    namespace: str
+    service_account: str
+    role_arn: pulumi.Input[str]
+    annotations: Mapping[str, pulumi.Input[str]] = field(default_factory=dict)
+    ready: Sequence[pulumi.Resource] = ()
