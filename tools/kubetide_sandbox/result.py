@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from kubetide_sandbox.plugins.protocol import SIGNATURE_KEY
+
 _OPERATIONS = ("create", "update", "replace", "delete", "same")
-_SECRET_KEY = "4dabf18193072939515e22adb298388d"
-_COLOUR = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
+_DECORATION = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m|1 error occurred:\s+\* ")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Result:
             if finished["metadata"]["type"] == "pulumi:pulumi:Stack":
                 self.outputs = _masked((finished["metadata"].get("new") or {}).get("outputs") or {})
         elif (said := event.get("diagnosticEvent")) and said["severity"] != "debug":
-            if message := _COLOUR.sub("", said["message"]).strip():
+            if message := _DECORATION.sub("", said["message"]).strip():
                 self.diagnostics.append(Diagnostic(said["severity"], message, said.get("urn", "")))
         elif summary := event.get("summaryEvent"):
             self.changes = {op: (summary.get("resourceChanges") or {}).get(op, 0) for op in _OPERATIONS}
@@ -67,5 +68,5 @@ class Result:
 
 def _masked(value: Any) -> Any:
     if isinstance(value, dict):
-        return "[secret]" if _SECRET_KEY in value else {key: _masked(each) for key, each in value.items()}
+        return "[secret]" if SIGNATURE_KEY in value else {key: _masked(each) for key, each in value.items()}
     return [_masked(each) for each in value] if isinstance(value, list) else value

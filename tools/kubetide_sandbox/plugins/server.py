@@ -14,7 +14,7 @@ from pulumi.runtime.proto import provider_pb2 as pb
 
 from kubetide_sandbox.plugins import paths
 from kubetide_sandbox.plugins.catalog import Plugin
-from kubetide_sandbox.plugins.protocol import Change, NotReady, Props, Refused, StandIn
+from kubetide_sandbox.plugins.protocol import SECRET_SIGNATURE, SIGNATURE_KEY, Change, NotReady, Props, Refused, StandIn
 
 
 def start(plugin: Plugin, version: str) -> tuple[grpc.Server, int]:
@@ -167,15 +167,17 @@ def _config(struct: struct_pb2.Struct) -> Props:
 
 
 def _props(struct: struct_pb2.Struct) -> Props:
-    return {key: _with_integers(value) for key, value in json_format.MessageToDict(struct).items()}
+    return {key: _plain(value) for key, value in json_format.MessageToDict(struct).items()}
 
 
-def _with_integers(value: Any) -> Any:
-    """The protocol has only floats."""
+def _plain(value: Any) -> Any:
+    """The protocol has only floats, and sends a provider's configuration with its secrets still wrapped."""
+    if isinstance(value, dict) and value.get(SIGNATURE_KEY) == SECRET_SIGNATURE:
+        return _plain(value["value"])
     if isinstance(value, dict):
-        return {key: _with_integers(each) for key, each in value.items()}
+        return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_with_integers(each) for each in value]
+        return [_plain(each) for each in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
