@@ -94,6 +94,13 @@ class Account:
     def group(self, name: str) -> ScalingGroup | None:
         return next((group for group in self.groups() if group.name == name), None)
 
+    def inventory(self) -> list[str]:
+        """Everything that was deployed and is still there, such as "subnet subnet-0a1b"."""
+        tables = self._store.read().get("aws", {})
+        return sorted(
+            f"{table} {id_}" for table in tables for id_, record in tables[table].items() if "_seeded" not in record
+        )
+
     def describe_nodegroup(self, cluster: str, name: str) -> Nodegroup | None:
         if (group := self._cloud.find("node group", clusterName=cluster, nodeGroupName=name)) is None:
             return None

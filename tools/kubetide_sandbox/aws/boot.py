@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kubetide_sandbox.aws.catalog import variant_of
 from kubetide_sandbox.aws.cloud import Cloud
 from kubetide_sandbox.aws.policy import attached_policies, trusts
 from kubetide_sandbox.aws.scaling import template_data
@@ -36,11 +37,11 @@ def managed_taints(node_group: Props) -> tuple[Taint, ...]:
 
 def boot_of(cloud: Cloud, group: Props, template: Props | None) -> Boot:
     """For an instance of the ASG `group` that was launched from that version of a template."""
-    data = template_data(cloud, template)
+    data = template_data(cloud, template) or group.get("_deletedTemplates", {}).get(repr(template), {})
     config = node_config(data.get("userData", ""))
     labels, taints = config.labels, config.taints
     disks = [each["ebs"].get("volumeSize") for each in data.get("blockDeviceMappings", []) if _is_root(each)]
-    variant = cloud["image"].get(data.get("imageId", ""), {}).get("variant", "")
+    variant = variant_of(data.get("imageId", ""))
     problems = [config.error] if config.error else []
     managed = cloud["node group"].get(group.get("_nodeGroup", ""))
     if managed:

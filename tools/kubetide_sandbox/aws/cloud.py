@@ -10,6 +10,7 @@ from kubetide_sandbox.plugins.protocol import Props, Refused
 from kubetide_sandbox.store import State
 
 ACCOUNT_ID = "123456789012"
+CALLER_ROLE = "sandbox-admin"
 
 Table = dict[str, Props]
 

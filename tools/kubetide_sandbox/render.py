@@ -1,0 +1,143 @@
+"""What a program would declare: it runs under Pulumi's mocks, with the stand-in for AWS behind them."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, cast
+
+from google.protobuf.json_format import MessageToDict, ParseDict
+from google.protobuf.struct_pb2 import Struct
+from pulumi.runtime import mocks, rpc, set_all_config
+from pulumi.runtime.proto import resource_pb2
+from pulumi.runtime.settings import Settings, configure
+from pulumi.runtime.stack import run_in_stack
+
+import kubetide
+from kubetide.spec.stack import Stack
+from kubetide_sandbox.aws.inputs import plain
+from kubetide_sandbox.aws.provider import AwsProvider
+from kubetide_sandbox.aws.seed import seed
+from kubetide_sandbox.plugins.protocol import Props, Refused
+from kubetide_sandbox.store import Store
+
+_PROJECT, _STACK = "kubetide", "render"
+_ROOT = "pulumi:pulumi:Stack"
+_CREDENTIAL = re.compile(r"(password|token|secret|(secret|access|private|client)Key)$|^(stringData|data)$", re.I)
+
+
+def render(stack: Stack) -> list[Props]:
+    """The resources of a stack, components too, by URN. Raises `Refused` for what AWS would refuse."""
+    store = Store()
+    seed(store, stack)
+    return render_program(
+        lambda: kubetide.AutoscaledCluster(stack.cluster.name, stack), {"aws:region": stack.region}, store
+    )
+
+
+def render_program(program: Callable[[], object], config: dict[str, str], store: Store | None = None) -> list[Props]:
+    """As `render`, for any program. Its AWS resources are created in `store`, where an `Account` can see them."""
+    monitor = _Monitor(store or Store(), config)
+
+    def declare() -> None:
+        program()
+
+    async def run() -> None:
+        # One failure fails every resource that waits for it; the first is raised, and the others say nothing new.
+        asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
+        configure(
+            Settings(_PROJECT, _STACK, monitor, mocks.MockEngine(None), dry_run=False, organization="organization")
+        )
+        set_all_config(config)
+        await run_in_stack(declare)
+
+    # Pulumi keeps its runtime in context variables, so a new thread starts clean and leaves nothing behind.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, run()).result()
+    return [resource for _, resource in sorted(monitor.declared.items())]
+
+
+class _Monitor(mocks.MockMonitor):
+    """Pulumi's own mock monitor shows no options, and shortens the URNs of nested resources."""
+
+    def __init__(self, store: Store, config: dict[str, str]) -> None:
+        super().__init__(cast(mocks.Mocks, None))
+        self.declared: dict[str, Props] = {}
+        self._store = store
+        self._provider_configs = {"": {key: value for key, value in config.items() if key.startswith("aws:")}}
+
+    def Invoke(self, request: resource_pb2.ResourceInvokeRequest) -> Any:
+        if request.tok == "pulumi:pulumi:getResource":
+            return super().Invoke(request)  # type: ignore[no-untyped-call]
+        result = self._aws(request.provider, request.tok).invoke(request.tok, _values(request.args))
+        return ParseDict({"return": result}, resource_pb2.ResourceInvokeResponse())
+
+    def ReadResource(self, request: resource_pb2.ReadResourceRequest) -> resource_pb2.ReadResourceResponse:
+        urn = self._urn(request.parent, request.type, request.name)
+        if (outputs := self._aws(request.provider, urn).read(request.type, request.id, {}, {})) is None:
+            raise Refused(f"{request.type} {request.id} does not exist")
+        return resource_pb2.ReadResourceResponse(urn=urn, properties=ParseDict(outputs, Struct()))
+
+    def RegisterResource(self, request: resource_pb2.RegisterResourceRequest) -> resource_pb2.RegisterResourceResponse:
+        urn = self._urn(request.parent, request.type, request.name)
+        if request.type == _ROOT:
+            return resource_pb2.RegisterResourceResponse(urn=urn)
+        resource = self._describe(urn, request)
+        if self.declared.setdefault(urn, resource) is not resource:
+            raise Refused(f"two resources have the URN {urn}")
+        id_, outputs = self._create(urn, request) if request.custom else ("", {})
+        self.resources[urn] = self.ResourceRegistration(urn, id_, outputs)
+        return resource_pb2.RegisterResourceResponse(urn=urn, id=id_, object=ParseDict(outputs, Struct()))
+
+    def _urn(self, parent: str, type_: str, name: str) -> str:
+        ancestry = f"{parent.split('::')[2]}$" if parent in self.declared else ""
+        return f"urn:pulumi:{_STACK}::{_PROJECT}::{ancestry}{type_}::{name}"
+
+    def _describe(self, urn: str, request: resource_pb2.RegisterResourceRequest) -> Props:
+        parent = self.declared.get(request.parent)
+        inherited = parent is not None and parent["options"]["protect"]
+        return {
+            "urn": urn,
+            "type": request.type,
+            "name": request.name,
+            "parent": parent and parent["urn"],
+            "inputs": _values(request.object, hide_credentials=True),
+            "options": {
+                "ignoreChanges": list(request.ignoreChanges),
+                "deleteBeforeReplace": request.deleteBeforeReplace,
+                "protect": request.protect if request.HasField("protect") else inherited,
+                "dependsOn": sorted(request.dependencies),
+            },
+        }
+
+    def _create(self, urn: str, request: resource_pb2.RegisterResourceRequest) -> tuple[str, Props]:
+        inputs = _values(request.object)
+        if request.type == "pulumi:providers:aws":
+            self._provider_configs[f"{urn}::{request.name}"] = inputs
+        if not request.type.startswith("aws:"):
+            return request.name, inputs
+        aws = self._aws(request.provider, urn)
+        try:
+            return aws.create(request.type, aws.check(request.type, request.name, {}, inputs), preview=False)
+        except Refused as refusal:
+            raise Refused(f"{request.type} {request.name}: {refusal}") from None
+
+    def _aws(self, provider: str, urn: str) -> AwsProvider:
+        # Seeded by URN, so that ids do not depend on which resource happens to be created first.
+        return AwsProvider(self._store, self._provider_configs.get(provider, self._provider_configs[""]), seed=urn)
+
+
+def _values(struct: Struct, hide_credentials: bool = False) -> Props:
+    def unwrap(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [unwrap(key, item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if value.get(rpc._special_sig_key) == rpc._special_secret_sig:
+            return "[secret]" if hide_credentials and _CREDENTIAL.search(key) else unwrap(key, value["value"])
+        if value.get(rpc._special_sig_key) == rpc._special_resource_sig:
+            return value.get("id") or value["urn"]
+        return {name: unwrap(name, item) for name, item in sorted(value.items())}
+
+    values: Props = plain(unwrap("", MessageToDict(struct)))
+    return values
