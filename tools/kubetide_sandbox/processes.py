@@ -13,9 +13,10 @@ from pathlib import Path
 import psutil
 
 from kubetide_sandbox.layout import Layout, write_atomically
+from kubetide_sandbox.programs import cache_directory
 
 _MARK = "KUBETIDE_SANDBOX_FAMILY"
-_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE")
+_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "LD_LIBRARY_PATH")
 
 
 def clean_environment(layout: Layout) -> dict[str, str]:
@@ -29,6 +30,8 @@ def clean_environment(layout: Layout) -> dict[str, str]:
         "USER": "sandbox",
         "PATH": os.defpath,
         "PYTHONUSERBASE": site.getuserbase(),
+        # Compiling the SDKs takes longer than most updates, and not every installer does it ahead of time.
+        "PYTHONPYCACHEPREFIX": str(cache_directory() / "bytecode"),
         "AWS_EC2_METADATA_DISABLED": "true",
     }
 
