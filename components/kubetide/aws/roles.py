@@ -32,7 +32,7 @@ def declare_role(
     policy_arns: Mapping[str, pulumi.Input[str]],
     parent: pulumi.Resource,
 ) -> tuple[aws.iam.Role, list[pulumi.Resource]]:
-    """The role, and its attachments: whatever uses the role must depend on those, to be created and deleted in order."""
+    """The role, and its attachments, on which whatever uses the role must depend."""
     opts = pulumi.ResourceOptions(parent=parent)
     role = aws.iam.Role(
         name,

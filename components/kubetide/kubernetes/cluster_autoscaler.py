@@ -1,6 +1,7 @@
 """The Cluster Autoscaler for AWS, as plain objects."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import pulumi
 
@@ -28,7 +29,7 @@ class ClusterAutoscaler(Component):
     ) -> None:
         refuse_errors(stack, "autoscaler", "cluster.name", "cluster.version")
         super().__init__("kubetide:kubernetes:ClusterAutoscaler", name, None, opts)
-        names = pulumi.Output.from_input(dict(asg_names or {}))
+        names = cast(pulumi.Output[Mapping[str, str]], pulumi.Output.from_input(dict(asg_names or {})))
 
         access = manifests.access(identity.namespace, identity.service_account, identity.annotations)
         before = [declare(name, each, self) for each in access]

@@ -11,34 +11,40 @@ EXPANDERS = ("random", "least-waste", "most-pods", "least-nodes", "priority")
 
 
 class AutoscalerSpec(SharedOptions):
-    engine: Lower[Literal["cluster-autoscaler"]] = Field("cluster-autoscaler", description="What adds nodes.")
+    engine: Lower[Literal["cluster-autoscaler"]] = Field(default="cluster-autoscaler", description="What adds nodes.")
     discovery: Lower[Literal["tags", "explicit"]] = Field(
-        "tags", description="Find the groups by their tags, or list each by name."
+        default="tags", description="Find the groups by their tags, or list each by name."
     )
     expanders: Distinct[Lower[str]] = Field(
-        [], description="How to choose a group. Default: `least-waste`, after `priority` if a group has one."
+        default=[], description="How to choose a group. Default: `least-waste`, after `priority` if a group has one."
     )
-    identity: Lower[Literal["irsa", "pod-identity"]] = Field("irsa", description="How pods get their IAM roles.")
-    priority_cutoff: Whole = Field(-10, le=0, description="Pods below this priority get no new nodes.")
-    image: Name | None = Field(None, description="Default: the release for the cluster's version.")
-    group: Name | None = Field(None, description="Run it on this node group.")
-    node_selector: dict[Name, Name] = Field({}, description="Run it on nodes with these labels.")
-    tolerations: Many[TolerationText] = Field([], description="Each `key=value:Effect`, `key:Effect` or `key`.")
-    scan_interval: Duration | None = Field(None, description="How often it looks. Default 10s.")
-    new_pod_scale_up_delay: Duration | None = Field(None, description="Younger pods get no new nodes. Default 0s.")
+    identity: Lower[Literal["irsa", "pod-identity"]] = Field(
+        default="irsa", description="How pods get their IAM roles."
+    )
+    priority_cutoff: Whole = Field(default=-10, le=0, description="Pods below this priority get no new nodes.")
+    image: Name | None = Field(default=None, description="Default: the release for the cluster's version.")
+    group: Name | None = Field(default=None, description="Run it on this node group.")
+    node_selector: dict[Name, Name] = Field(default={}, description="Run it on nodes with these labels.")
+    tolerations: Many[TolerationText] = Field(default=[], description="Each `key=value:Effect`, `key:Effect` or `key`.")
+    scan_interval: Duration | None = Field(default=None, description="How often it looks. Default 10s.")
+    new_pod_scale_up_delay: Duration | None = Field(
+        default=None, description="Younger pods get no new nodes. Default 0s."
+    )
     scale_down_delay_after_add: Duration | None = Field(
-        None, description="No node goes this soon after one was added. Default 10m."
+        default=None, description="No node goes this soon after one was added. Default 10m."
     )
-    scale_down_delay_after_delete: Duration | None = Field(None, description="The same, after one went. Default 0s.")
+    scale_down_delay_after_delete: Duration | None = Field(
+        default=None, description="The same, after one went. Default 0s."
+    )
     scale_down_delay_after_failure: Duration | None = Field(
-        None, description="The same, after a removal failed. Default 3m."
+        default=None, description="The same, after a removal failed. Default 3m."
     )
     max_graceful_termination_sec: Positive | None = Field(
-        None, description="How long a drained pod has to stop. Default 600."
+        default=None, description="How long a drained pod has to stop. Default 600."
     )
     skip_nodes_with_local_storage: bool | None = Field(
-        None, description="Keep nodes whose pods use `emptyDir` or `hostPath`. Default true."
+        default=None, description="Keep nodes whose pods use `emptyDir` or `hostPath`. Default true."
     )
     skip_nodes_with_system_pods: bool | None = Field(
-        None, description="Keep nodes with `kube-system` pods that have no disruption budget. Default true."
+        default=None, description="Keep nodes with `kube-system` pods that have no disruption budget. Default true."
     )

@@ -11,39 +11,41 @@ class SharedOptions(Model):
     """Autoscaler options that can be set for one group or for all."""
 
     scale_down_utilization_threshold: Share | None = Field(
-        None, description="A node whose pods request less than this share of it may go. Default 0.5."
+        default=None, description="A node whose pods request less than this share of it may go. Default 0.5."
     )
-    scale_down_gpu_utilization_threshold: Share | None = Field(None, description="The same, for GPUs. Default 0.5.")
+    scale_down_gpu_utilization_threshold: Share | None = Field(
+        default=None, description="The same, for GPUs. Default 0.5."
+    )
     scale_down_unneeded_time: Duration | None = Field(
-        None, description="How long a node is unneeded before it goes. Default 10m."
+        default=None, description="How long a node is unneeded before it goes. Default 10m."
     )
     scale_down_unready_time: Duration | None = Field(
-        None, description="How long a node is not ready before it goes. Default 20m."
+        default=None, description="How long a node is not ready before it goes. Default 20m."
     )
     max_node_provision_time: Duration | None = Field(
-        None, description="How long to wait for a new node. Default 15m. Not per group on AWS."
+        default=None, description="How long to wait for a new node. Default 15m. Not per group on AWS."
     )
     ignore_daemon_sets_utilization: bool | None = Field(
-        None, description="Leave DaemonSets out of a node's utilisation."
+        default=None, description="Leave DaemonSets out of a node's utilisation."
     )
 
 
 class GroupOptions(SharedOptions):
-    zero_or_max_node_scaling: bool | None = Field(None, description="Selectel: the size is only ever 0 or max.")
+    zero_or_max_node_scaling: bool | None = Field(default=None, description="Selectel: the size is only ever 0 or max.")
 
 
 class NodeGroupSpec(Model):
     min: Count = Field(description="The fewest nodes, over all zones.")
     max: Positive = Field(description="The most nodes, over all zones.")
-    labels: dict[Name, Name] = Field({}, description="Node labels, beside `kubetide/group`.")
-    taints: Many[TaintText] = Field([], description="Each `key=value:Effect` or `key:Effect`.")
-    spot: bool = Field(False, description="Spot or preemptible machines.")
-    per_zone: bool = Field(False, description="One twin in each zone; min and max are split evenly.")
-    zones: Distinct[Lower[str]] = Field([], description="Default: the cluster's.")
-    disk_size: Size = Field("50Gi", description="The boot disk.")
-    priority: Count | None = Field(None, description="AWS: of the groups that fit a pod, the highest grows.")
+    labels: dict[Name, Name] = Field(default={}, description="Node labels, beside `kubetide/group`.")
+    taints: Many[TaintText] = Field(default=[], description="Each `key=value:Effect` or `key:Effect`.")
+    spot: bool = Field(default=False, description="Spot or preemptible machines.")
+    per_zone: bool = Field(default=False, description="One twin in each zone; min and max are split evenly.")
+    zones: Distinct[Lower[str]] = Field(default=[], description="Default: the cluster's.")
+    disk_size: Size = Field(default="50Gi", description="The boot disk.")
+    priority: Count | None = Field(default=None, description="AWS: of the groups that fit a pod, the highest grows.")
     options: GroupOptions = Field(default_factory=GroupOptions)
-    instance_types: Distinct[Lower[str]] = Field([], description="AWS: one or more types of the same shape.")
+    instance_types: Distinct[Lower[str]] = Field(default=[], description="AWS: one or more types of the same shape.")
     kind: Lower[Literal["managed", "asg"]] = Field(
-        "managed", description="AWS: an EKS managed node group, or a self-managed Auto Scaling group."
+        default="managed", description="AWS: an EKS managed node group, or a self-managed Auto Scaling group."
     )

@@ -15,10 +15,10 @@ from kubetide.spec.workloads import HeadroomSpec, WorkloadSpec
 class Stack(Model):
     region: Lower[str]
     cluster: ClusterSpec
-    node_groups: dict[Name, NodeGroupSpec] = Field({})
+    node_groups: dict[Name, NodeGroupSpec] = Field(default={})
     autoscaler: AutoscalerSpec = Field(default_factory=AutoscalerSpec)
-    workloads: dict[Name, WorkloadSpec] = Field({})
-    headroom: dict[Name, HeadroomSpec] = Field({})
+    workloads: dict[Name, WorkloadSpec] = Field(default={})
+    headroom: dict[Name, HeadroomSpec] = Field(default={})
 
     def __hash__(self) -> int:
         # By identity, so that what is derived from a stack can be cached although it holds maps.

@@ -8,17 +8,17 @@ from kubetide.spec.fields import Count, Cpu, Lower, Many, Model, Name, Positive,
 
 
 class ScaleSpec(Model):
-    min: Count = Field(1, description="The fewest pods.")
+    min: Count = Field(default=1, description="The fewest pods.")
     max: Positive = Field(description="The most pods.")
-    cpu: Positive | None = Field(None, description="The target, in percent of the CPU request. Default 80.")
+    cpu: Positive | None = Field(default=None, description="The target, in percent of the CPU request. Default 80.")
     profile: Lower[Literal["critical", "thrifty"]] | None = Field(
-        None, description="`critical` goes up fast and down slowly; `thrifty` does the reverse."
+        default=None, description="`critical` goes up fast and down slowly; `thrifty` does the reverse."
     )
 
 
 class LimitsSpec(Model):
-    cpu: Cpu | None = Field(None, description="The CPU limit.")
-    memory: Size | None = Field(None, description="The memory limit.")
+    cpu: Cpu | None = Field(default=None, description="The CPU limit.")
+    memory: Size | None = Field(default=None, description="The memory limit.")
 
 
 class SecretKey(Model):
@@ -36,17 +36,23 @@ EnvValue = Annotated[Annotated[Text, Tag("<text>")] | Annotated[SecretKey, Tag("
 class WorkloadSpec(Model):
     cpu: Cpu = Field(description="One pod's CPU request.")
     memory: Size = Field(description="One pod's memory request.")
-    gpus: Count = Field(0, description="One pod's NVIDIA GPUs.")
-    namespace: Name = Field("default", description="Where it runs.")
-    group: Name | None = Field(None, description="Run it on this node group; selector and tolerations follow.")
-    replicas: Count | None = Field(None, description="A fixed number of pods. Default 1, unless it has `scale`.")
+    gpus: Count = Field(default=0, description="One pod's NVIDIA GPUs.")
+    namespace: Name = Field(default="default", description="Where it runs.")
+    group: Name | None = Field(default=None, description="Run it on this node group; selector and tolerations follow.")
+    replicas: Count | None = Field(
+        default=None, description="A fixed number of pods. Default 1, unless it has `scale`."
+    )
     scale: ScaleSpec | None = None
-    image: Name | None = Field(None, description="With it kubetide deploys the workload; without, someone else does.")
-    command: Many[Text] = Field([], description="The program and its arguments.")
-    env: dict[Name, EnvValue] = Field({}, description="Each value is text, or `{secret, key}`.")
-    port: Positive | None = Field(None, le=65535, description="Gets a readiness probe and a Service.")
+    image: Name | None = Field(
+        default=None, description="With it kubetide deploys the workload; without, someone else does."
+    )
+    command: Many[Text] = Field(default=[], description="The program and its arguments.")
+    env: dict[Name, EnvValue] = Field(default={}, description="Each value is text, or `{secret, key}`.")
+    port: Positive | None = Field(default=None, le=65535, description="Gets a readiness probe and a Service.")
     limits: LimitsSpec = Field(default_factory=LimitsSpec)
-    safe_to_evict: bool | None = Field(None, description="Whether the autoscaler may move its pods to empty a node.")
+    safe_to_evict: bool | None = Field(
+        default=None, description="Whether the autoscaler may move its pods to empty a node."
+    )
 
     @property
     def fewest(self) -> int:
@@ -58,10 +64,10 @@ class WorkloadSpec(Model):
 
 
 class HeadroomSpec(Model):
-    for_: Name | None = Field(None, description="Hold room for this workload: its shape and placement follow.")
-    pods: Count | None = Field(None, description="With `for`: room for this many more pods.")
-    replicas: Count | None = Field(None, description="Without `for`: the number of placeholders.")
-    cpu: Cpu | None = Field(None, description="Without `for`: one placeholder's CPU.")
-    memory: Size | None = Field(None, description="Without `for`: one placeholder's memory.")
-    group: Name | None = Field(None, description="Without `for`: hold the room on this node group.")
-    priority: Whole = Field(-10, description="From the autoscaler's `priorityCutoff` up to -1.")
+    for_: Name | None = Field(default=None, description="Hold room for this workload: its shape and placement follow.")
+    pods: Count | None = Field(default=None, description="With `for`: room for this many more pods.")
+    replicas: Count | None = Field(default=None, description="Without `for`: the number of placeholders.")
+    cpu: Cpu | None = Field(default=None, description="Without `for`: one placeholder's CPU.")
+    memory: Size | None = Field(default=None, description="Without `for`: one placeholder's memory.")
+    group: Name | None = Field(default=None, description="Without `for`: hold the room on this node group.")
+    priority: Whole = Field(default=-10, description="From the autoscaler's `priorityCutoff` up to -1.")
