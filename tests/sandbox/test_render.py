@@ -1,17 +1,20 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pulumi
 import pulumi_aws as aws
 import pulumi_kubernetes as k8s
 import pytest
 
+from kubetide.spec.stack_file import load_stack
 from kubetide_sandbox.aws.account import Account
 from kubetide_sandbox.plugins.protocol import Refused
-from kubetide_sandbox.render import render_program
+from kubetide_sandbox.render import render, render_program
 from kubetide_sandbox.store import Store
 
+STACKS = Path(__file__).parents[2] / "stacks"
 CONFIG = {"aws:region": "eu-west-1"}
 
 
@@ -81,6 +84,14 @@ def test_an_explicit_provider_decides_the_region():
 
     witness = next(each for each in render_program(program, CONFIG) if each["name"] == "witness")
     assert witness["inputs"]["tags"]["of"].startswith("arn:aws-cn:ec2:cn-north-1:")
+
+
+@pytest.mark.parametrize("file", sorted(STACKS.glob("Pulumi.*.yaml")), ids=lambda file: file.name)
+def test_every_sample_renders_the_same_each_time(file):
+    stack = load_stack(file)
+    resources = render(stack)
+    assert "aws:eks/cluster:Cluster" in {each["type"] for each in resources}
+    assert render(stack) == resources
 
 
 def test_rendering_needs_nothing_from_the_sandbox_extra():

@@ -23,6 +23,10 @@ def entry(world, principal):
     return world.create("AccessEntry", clusterName="shop", principalArn=principal)
 
 
+def ingress(world, group):
+    return world.create("SecurityGroupIngressRule", securityGroupId=group, ipProtocol="-1", cidrIpv4="10.0.0.0/8")
+
+
 def tags(count):
     return [{"key": f"k{index}", "value": "", "propagateAtLaunch": False} for index in range(count)]
 
@@ -67,6 +71,10 @@ REFUSED = {
     "lacks AmazonEKSWorkerNodePolicy": lambda w: w.managed(nodeRoleArn=w.role("ec2.amazonaws.com")["arn"]),
     "coredns stays DEGRADED": lambda w: w.addon("coredns"),
     "no Ready node": lambda w: (w.managed(taints=[{"key": "gpu", "effect": "NO_SCHEDULE"}]), w.addon("coredns")),
+    "no security group sg-none": lambda w: ingress(w, "sg-none"),
+    "InvalidPermission.Duplicate": lambda w: [
+        ingress(w, w.cluster["vpcConfig"]["clusterSecurityGroupId"]) for _ in "ab"
+    ],
     "not JSON": lambda w: w.create("RolePolicy", role=w.node_role.id, policy="{"),
     "in use by the subnet": lambda w: w.delete(w.vpc),
     "in use by the policy attachment": lambda w: w.delete(w.node_role),

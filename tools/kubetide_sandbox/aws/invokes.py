@@ -75,6 +75,23 @@ def _parameter(call: Call, args: Props) -> Props:
     return {"id": name, "name": name, "type": "String", "value": value, "insecureValue": value, "region": call.region}
 
 
+def _cluster_names(call: Call, args: Props) -> Props:
+    names = sorted(cluster["name"] for cluster in call.cloud.where("cluster", region=call.region))
+    return {"id": call.region, "region": call.region, "names": names}
+
+
+def _cluster(call: Call, args: Props) -> Props:
+    """The function has lists where the resource has single blocks."""
+    cluster = call.cloud.need("cluster", name=args["name"], region=call.region)
+    same = ("id", "name", "arn", "region", "endpoint", "identities", "roleArn", "status", "version", "vpcConfig")
+    return {key: cluster[key] for key in same} | {
+        "tags": cluster["tagsAll"],
+        "accessConfigs": [cluster["accessConfig"]],
+        "certificateAuthorities": [cluster["certificateAuthority"]],
+        "kubernetesNetworkConfigs": [cluster["kubernetesNetworkConfig"]],
+    }
+
+
 def _addon_version(call: Call, args: Props) -> Props:
     return args | {"id": args["addonName"], "version": addon_version(args["addonName"], args["kubernetesVersion"])}
 
@@ -87,5 +104,7 @@ INVOKES: dict[str, Callable[[Call, Props], Props]] = {
     "aws:iam/getSessionContext:getSessionContext": _session_context,
     "aws:ec2/getSubnet:getSubnet": _subnet,
     "aws:ssm/getParameter:getParameter": _parameter,
+    "aws:eks/getCluster:getCluster": _cluster,
+    "aws:eks/getClusters:getClusters": _cluster_names,
     "aws:eks/getAddonVersion:getAddonVersion": _addon_version,
 }

@@ -1,4 +1,4 @@
-"""EC2's networks: VPCs, subnets, gateways and routes."""
+"""EC2's networks: VPCs, subnets, gateways, routes and ingress rules."""
 
 from ipaddress import IPv4Network
 
@@ -118,6 +118,21 @@ def _create_association(call: Call, association: Props) -> str:
     return call.cloud.new_id("rtbassoc")
 
 
+def _require_new_rule(call: Call, rule: Props, *_: object) -> None:
+    group = rule["securityGroupId"]
+    owned = [cluster["vpcConfig"]["clusterSecurityGroupId"] for cluster in call.cloud["cluster"].values()]
+    require(group in owned, f"InvalidGroup.NotFound: there is no security group {group}")
+    parse_cidr(rule["cidrIpv4"])
+    traffic = {key: rule.get(key) for key in ("securityGroupId", "cidrIpv4", "ipProtocol", "fromPort", "toPort")}
+    twins = [other for other in call.cloud.where("ingress rule", **traffic) if other is not rule]
+    require(not twins, f"InvalidPermission.Duplicate: {group} admits {rule['cidrIpv4']} already")
+
+
+def _create_rule(call: Call, rule: Props) -> str:
+    _require_new_rule(call, rule)
+    return _identify(call, rule, "sgr", "security-group-rule")
+
+
 KINDS = {
     "aws:ec2/vpc:Vpc": Kind(
         table="VPC",
@@ -191,5 +206,13 @@ KINDS = {
         force_new="subnetId",
         create=_create_association,
         update=_require_same_vpc,
+    ),
+    "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule": Kind(
+        table="ingress rule",
+        inputs={"": "securityGroupId! ipProtocol! cidrIpv4! fromPort toPort description region tags"},
+        computed="arn",
+        force_new="securityGroupId",
+        create=_create_rule,
+        update=_require_new_rule,
     ),
 }
