@@ -47,13 +47,13 @@ class Background:
 
 
 def _serve(layout: Layout, prefix: Path) -> None:
-    from kubetide_sandbox import model
     from kubetide_sandbox.control_plane import ControlPlane
+    from kubetide_sandbox.model import run as run_model
 
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit("ended by a signal"))
     stop = threading.Event()
-    services = [threading.Thread(target=model.run, args=(layout, stop), name="the model", daemon=True)]
+    services = [threading.Thread(target=run_model, args=(layout, stop), name="the model", daemon=True)]
     with ControlPlane(layout, prefix) as control_plane:
         try:
             for service in services:

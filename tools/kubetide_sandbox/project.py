@@ -84,7 +84,7 @@ def _is_ciphertext(node: yaml.Node) -> bool:
     if not isinstance(node, yaml.MappingNode) or len(node.value) != 1:
         return False
     key, value = node.value[0]
-    return key.value == "secure" and value.tag == _TEXT
+    return bool(key.value == "secure" and value.tag == _TEXT)
 
 
 def _write_script(path: Path, body: str) -> None:
