@@ -117,9 +117,9 @@ def _matches(term: Obj, group: Group) -> bool:
 def _holds(requirement: Obj, value: str | None) -> bool:
     operator, values = requirement["operator"], requirement.get("values", [])
     if operator in ("In", "NotIn"):
-        return (value in values) == (operator == "In")
+        return value in values if operator == "In" else value not in values
     if operator in ("Exists", "DoesNotExist"):
-        return (value is not None) == (operator == "Exists")
+        return value is not None if operator == "Exists" else value is None
     try:
         difference = int(value or "") - int(values[0])
     except ValueError:
