@@ -49,7 +49,8 @@ def _require_launchable(call: Call, group: Props) -> None:
 def _create_group(call: Call, group: Props) -> str:
     _require_launchable(call, group)
     group["arn"] = group_arn(call, group["name"])
-    scaling.resize(call.cloud, group, group.get("desiredCapacity", group["minSize"]))
+    group.setdefault("desiredCapacity", group["minSize"])
+    scaling.resize(call.cloud, group, group["desiredCapacity"])
     return str(group["name"])
 
 

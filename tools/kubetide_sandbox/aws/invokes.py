@@ -20,7 +20,7 @@ _AMI_PARAMETER = re.compile(
 
 def _zones(call: Call, args: Props) -> Props:
     fixed = {"opt-in-status": "opt-in-not-required", "zone-type": "availability-zone", "state": "available"}
-    filters = [*args.get("filters", []), {"name": "state", "values": [args.get("state", "available")]}]
+    filters: list[Props] = [*args.get("filters", []), {"name": "state", "values": [args.get("state", "available")]}]
     found = {}
     for name, id_ in catalog.zones(call.cloud, call.region).items():
         facts = fixed | {"zone-name": name, "zone-id": id_, "region-name": call.region}

@@ -59,7 +59,7 @@ def _apply_template(call: Call, group: Props, asg: Props) -> Props:
 
 def _apply_image(call: Call, group: Props, data: Props) -> None:
     cluster = call.cloud.need("cluster", name=group["clusterName"])
-    version = group.setdefault("version", cluster["version"])
+    version = str(group.setdefault("version", cluster["version"]))
     newer = catalog.minor_of(version) > catalog.minor_of(cluster["version"])
     require(not newer, f"{_INVALID}: version {version} is newer than the cluster's {cluster['version']}")
     if "imageId" in data:
@@ -95,7 +95,8 @@ def _create(call: Call, group: Props) -> str:
     require(
         version == cluster["version"], f"{_INVALID}: a new group's version must be the cluster's {cluster['version']}"
     )
-    asg = _new_asg(call, group, f"eks-{name}-{token}") | {"_nodeGroup": id_}
+    asg = _new_asg(call, group, f"eks-{name}-{token}")
+    asg["_nodeGroup"] = id_
     data = _apply_template(call, group, asg)
     _apply_image(call, group, data)
     both = "instanceType" in data and group.get("instanceTypes")
