@@ -4,20 +4,26 @@ import json
 from typing import Any
 
 import pulumi
-from pydantic.alias_generators import to_snake
 
 _STRUCTURED = ("assumeRoles",)
 
 
 def provider_settings(resource: pulumi.Resource, *keys: str) -> pulumi.Output[dict[str, Any]]:
     """Those of the camelCase keys that are set, on an explicit provider or else under `aws:` in the stack."""
-    provider = resource.get_provider("aws:index:Provider")
-    config = pulumi.Config("aws")
-    # An explicit provider holds each of its inputs, though its class exposes only some.
-    values = {key: vars(provider).get(to_snake(key)) if provider else config.get(key) for key in keys}
-    return pulumi.Output.from_input(values).apply(
-        lambda known: {key: _decoded(key, value) for key, value in known.items() if value}
+    values: pulumi.Output[dict[str, Any]]
+    if provider := resource.get_provider("aws:index:Provider"):
+        values = provider.urn.apply(lambda urn: _state_of(urn, keys))
+    else:
+        values = pulumi.Output.from_input({key: pulumi.Config("aws").get(key) for key in keys})
+    return values.apply(lambda known: {key: _decoded(key, value) for key, value in known.items() if value})
+
+
+def _state_of(urn: str, keys: tuple[str, ...]) -> pulumi.Output[dict[str, Any]]:
+    """The SDK's class exposes only some settings; the engine has them all. With a URN this reads, and declares nothing."""
+    state = pulumi.CustomResource(
+        "pulumi:providers:aws", "settings", dict.fromkeys(keys), pulumi.ResourceOptions(urn=urn)
     )
+    return pulumi.Output.all(**{key: getattr(state, key) for key in keys})
 
 
 def _decoded(key: str, value: Any) -> Any:

@@ -15,10 +15,14 @@ from kubetide.spec.workloads import HeadroomSpec, WorkloadSpec
 class Stack(Model):
     region: Lower[str]
     cluster: ClusterSpec
-    node_groups: dict[Name, NodeGroupSpec] = Field(default={})
+    node_groups: dict[Name, NodeGroupSpec] = Field(
+        default={}, description="A map by name. Each node carries the label `kubetide/group: NAME`."
+    )
     autoscaler: AutoscalerSpec = Field(default_factory=AutoscalerSpec)
-    workloads: dict[Name, WorkloadSpec] = Field(default={})
-    headroom: dict[Name, HeadroomSpec] = Field(default={})
+    workloads: dict[Name, WorkloadSpec] = Field(default={}, description="A map by the name of the Deployment.")
+    headroom: dict[Name, HeadroomSpec] = Field(
+        default={}, description="A map by name. Prefer the form with `for` and `pods`."
+    )
 
     def __hash__(self) -> int:
         # By identity, so that what is derived from a stack can be cached although it holds maps.

@@ -1,0 +1,98 @@
+"""Small stacks for tests, and ways to look at what they declare."""
+
+import copy
+import json
+from pathlib import Path
+
+import yaml
+
+from kubetide.checks import check_parsed
+from kubetide.spec.parse import parse_config
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = sorted((ROOT / "stacks").glob("Pulumi.*.yaml"))
+
+AWS = {
+    "aws:region": "eu-central-1",
+    "kubetide:cluster": {"name": "shop", "cloud": "aws", "version": "1.35"},
+    "kubetide:nodeGroups": {"general": {"instanceTypes": ["m6i.large"], "min": 1, "max": 10}},
+}
+GROUP = {"instanceTypes": ["m6i.large"], "min": 0, "max": 6}
+WEB = {"image": "nginx:1.27", "cpu": "500m", "memory": "512Mi"}
+
+
+def sample(name):
+    return ROOT / "stacks" / f"Pulumi.{name}.yaml"
+
+
+def merged(base, changes):
+    """Maps merge, and None removes a key."""
+    result = copy.deepcopy(base)
+    for key, value in changes.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = merged(result.get(key) or {}, value) if isinstance(value, dict) else value
+    return result
+
+
+def config(base=AWS, **sections):
+    return merged(base, {f"kubetide:{name}": value for name, value in sections.items()})
+
+
+def write_stack(path, configuration):
+    path.write_text(yaml.safe_dump({"config": configuration}, sort_keys=False))
+    return path
+
+
+def findings(base=AWS, **sections):
+    return check_parsed(parse_config(config(base, **sections)))
+
+
+def stack(base=AWS, **sections):
+    parsed = parse_config(config(base, **sections))
+    assert not parsed.findings
+    return parsed.stack
+
+
+class Declared:
+    """What a stack declares under Pulumi's mocks."""
+
+    def __init__(self, resources):
+        self.resources = resources
+
+    @classmethod
+    def by(cls, a_stack):
+        from kubetide_sandbox.render import render
+
+        return cls(render(a_stack))
+
+    def all(self, kind, name=""):
+        return [
+            each
+            for each in self.resources
+            if each["type"].endswith(f":{kind}") and not each["type"].startswith("kubetide:") and name in each["name"]
+        ]
+
+    def one(self, kind, name=""):
+        (only,) = self.all(kind, name)
+        return only
+
+    def inputs(self, kind, name=""):
+        return self.one(kind, name)["inputs"]
+
+    def document(self, kind, name, key):
+        return json.loads(self.inputs(kind, name)[key])
+
+    def pod(self, name, kind="Deployment"):
+        (only,) = [each for each in self.all(kind) if each["inputs"]["metadata"]["name"] == name]
+        return only["inputs"]["spec"]["template"]
+
+    def waits_for(self, resource, other):
+        by_urn = {each["urn"]: each for each in self.resources}
+        waiting, seen = [resource["urn"]], set()
+        while waiting:
+            for urn in set(by_urn[waiting.pop()]["options"]["dependsOn"]) - seen:
+                seen.add(urn)
+                waiting.append(urn)
+        return other["urn"] in seen
