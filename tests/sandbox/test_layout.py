@@ -26,3 +26,10 @@ def test_a_directory_of_the_same_name_is_neither_adopted_nor_removed(tmp_path):
         sandbox.up(tmp_path / "Pulumi.dev.yaml")
     sandbox.down()
     assert list(sandbox.layout.root.iterdir()) == [notes]
+
+
+@pytest.mark.parametrize("name", ["100%", "c#", "why?"])
+def test_a_path_that_pulumi_would_misread_is_refused_before_anything_is_made(tmp_path, name):
+    with pytest.raises(SandboxError, match="choose a --dir"):
+        Sandbox(tmp_path / name).up(tmp_path / "Pulumi.dev.yaml")
+    assert not list(tmp_path.iterdir())

@@ -101,8 +101,7 @@ class Engine:
     def _environment(self) -> dict[str, str]:
         return clean_environment(self._layout) | {
             "PULUMI_HOME": str(self._layout.pulumi_home),
-            # Relative to the project, because Pulumi does not decode a path that has been escaped for a URL.
-            "PULUMI_BACKEND_URL": f"file://../{self._layout.pulumi_state.name}",
+            "PULUMI_BACKEND_URL": f"file://{self._layout.pulumi_state}",
             "PULUMI_CONFIG_PASSPHRASE_FILE": str(self._passphrase),
             "PULUMI_PYTHON_CMD": str(project.write_launchers(self._layout)),
             "PULUMI_SKIP_UPDATE_CHECK": "true",

@@ -78,6 +78,9 @@ class Sandbox:
     @contextmanager
     def _locked(self, *, must_exist: bool = False) -> Iterator[None]:
         directory = self.layout.directory
+        # Pulumi reads the state's path as a URL, and would fail or write somewhere else.
+        if special := sorted(set("%#?") & set(str(directory))):
+            raise SandboxError(f"Pulumi cannot keep state in {directory}: choose a --dir with no {special[0]} in it")
         if must_exist and not self.layout.exists():
             raise SandboxError(f"there is no sandbox in {directory}: make one with `kubetide sandbox up`")
         try:
