@@ -43,9 +43,14 @@ def check(file: File, as_json: Json = False) -> None:
 def render(file: File, as_json: Json = True) -> None:
     """Print the resources that a stack declares, as JSON. Ids and ARNs are stand-ins."""
     stack = load_checked(locate(file))
+    from kubetide_sandbox.plugins.protocol import Refused
     from kubetide_sandbox.render import render as declared
 
-    typer.echo(json.dumps({"resources": declared(stack)}, indent=2))
+    try:
+        typer.echo(json.dumps({"resources": declared(stack)}, indent=2))
+    except Refused as refusal:
+        typer.echo(f"error: the stand-in for the cloud refuses {refusal}", err=True)
+        raise typer.Exit(1) from None
 
 
 def _counted(count: int, noun: str) -> str:
