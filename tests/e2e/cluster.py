@@ -16,7 +16,7 @@ def eventually(condition, seconds=90):
 
 
 def account_of(sandbox):
-    return Account(Store(sandbox.layout.aws_state))
+    return Account(Store(sandbox.layout.cloud_state))
 
 
 def nodes_of(kube, group):

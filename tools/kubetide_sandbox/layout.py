@@ -22,7 +22,7 @@ class Layout:
         self.root = self.directory / "kubetide-sandbox"
         self.marker = self.root / ".gitignore"
         self.kubeconfig = self.root / "kubeconfig"
-        self.aws_state = self.root / "aws.json"
+        self.cloud_state = self.root / "cloud.json"
         self.settings_file = self.root / "settings.json"
         self.logs = self.root / "logs"
         self.pki = self.root / "pki"

@@ -124,4 +124,4 @@ class Sandbox:
             stack = load_stack(stack_file)
         except StackError:
             return  # the program's to refuse, if it reads a stack at all
-        seed(Store(self.layout.aws_state), stack)
+        seed(Store(self.layout.cloud_state), stack)

@@ -36,7 +36,7 @@ GPU = {"kubetide/group": "gpu"}
 
 class Cluster:
     def __init__(self, layout, kube):
-        self.layout, self.kube, self.store = layout, kube, Store(layout.aws_state)
+        self.layout, self.kube, self.store = layout, kube, Store(layout.cloud_state)
         self.account = Account(self.store)
         self.pods = 0
 

@@ -59,7 +59,7 @@ class Model:
 
 def run(layout: Layout, stop: threading.Event) -> None:
     """Keeps nodes, pods and group sizes in step with what was deployed, until `stop` is set."""
-    store = Store(layout.aws_state)
+    store = Store(layout.cloud_state)
     with Kube(layout.kubeconfig) as kube:
         model = Model(layout, kube, Account(store))
         last: object = None

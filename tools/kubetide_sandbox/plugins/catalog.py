@@ -19,7 +19,7 @@ def _aws(layout: Layout) -> Plugin:
     from kubetide_sandbox.aws.provider import AwsProvider
     from kubetide_sandbox.store import Store
 
-    return Plugin(lambda config: AwsProvider(Store(layout.aws_state), config))
+    return Plugin(lambda config: AwsProvider(Store(layout.cloud_state), config))
 
 
 def _kubernetes(layout: Layout) -> Plugin:
