@@ -1,16 +1,16 @@
 """A node advertises its GPUs only while NVIDIA's device plugin runs on it, and only if its image has the drivers."""
 
-from kubetide.capacity.aws_instances import instance_types
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model.objects import GPU, is_ready
 from kubetide_sandbox.model.snapshot import Snapshot
 
 
 def advertise_gpus(kube: Kube, seen: Snapshot) -> None:
-    for name, (_, instance) in seen.instances.items():
-        if name not in seen.nodes or not instance.boot.gpu_drivers:
+    for name, machine in seen.machines.items():
+        if name not in seen.nodes or not machine.capacity.gpus:
             continue
-        gpus = str(instance_types()[instance.type].gpus if any(map(_is_device_plugin, seen.pods_on[name])) else 0)
+        has_plugin = machine.has_device_plugin or any(map(_is_device_plugin, seen.pods_on[name]))
+        gpus = str(machine.capacity.gpus if has_plugin else 0)
         if seen.nodes[name]["status"]["allocatable"].get(GPU, "0") != gpus:
             status = {"capacity": {GPU: gpus}, "allocatable": {GPU: gpus}}
             kube.patch("v1", "Node", name, {"status": status}, subresource="status")

@@ -6,15 +6,13 @@ from kubetide_sandbox.model.machines import NOT_READY
 from kubetide_sandbox.model.objects import daemon_set_of, is_ready, name_of
 from kubetide_sandbox.model.snapshot import Snapshot
 
-_NETWORK = {"aws-node", "kube-proxy"}
-
 
 def admit_nodes(kube: Kube, seen: Snapshot) -> None:
     # The condition is set first and the taint lifted last, so a step that failed between them is taken again.
-    joining = [n for name, n in seen.nodes.items() if name in seen.instances and _is_held_back(n)]
+    joining = [n for name, n in seen.nodes.items() if name in seen.machines and _is_held_back(n)]
     networked = [node for node in joining if _network_runs(seen, node)]
     if not seen.ready_nodes:
-        # A cluster's first nodes join together: on AWS, the rest is deployed only once their group is active.
+        # A cluster's first nodes join together: on a cloud, the rest is deployed only once their group is active.
         admitted = networked if len(networked) == len(joining) else []
     elif not seen.unbound:
         admitted = networked
@@ -31,7 +29,8 @@ def _is_held_back(node: Obj) -> bool:
 
 
 def _network_runs(seen: Snapshot, node: Obj) -> bool:
-    return {daemon_set_of(pod) for pod in seen.pods_on[name_of(node)] if is_ready(pod)} >= _NETWORK
+    running = {daemon_set_of(pod) for pod in seen.pods_on[name_of(node)] if is_ready(pod)}
+    return running >= seen.machines[name_of(node)].network
 
 
 def _make_ready(kube: Kube, node: Obj) -> None:

@@ -10,6 +10,7 @@ from kubetide_sandbox.kube import Kube, KubeError
 from kubetide_sandbox.layout import Layout
 from kubetide_sandbox.model.addons import Addons
 from kubetide_sandbox.model.autoscaler import Autoscaler
+from kubetide_sandbox.model.eks import Eks
 from kubetide_sandbox.model.gpus import advertise_gpus
 from kubetide_sandbox.model.joining import admit_nodes
 from kubetide_sandbox.model.journal import Journal
@@ -25,8 +26,9 @@ _IDLE_SECONDS = 10.0
 
 
 class Model:
-    def __init__(self, layout: Layout, kube: Kube, account: Account) -> None:
-        self._observer = Observer(kube, account)
+    def __init__(self, layout: Layout, kube: Kube, store: Store) -> None:
+        account = Account(store)
+        self._observer = Observer(kube, [Eks(account)])
         self._journal = Journal(layout.log("model"))
         machines = Machines(kube, self._journal)
         autoscaler = Autoscaler(kube, account, Journal(layout.log("autoscaler")))
@@ -47,7 +49,7 @@ class Model:
                 part(seen)
             except Exception as error:
                 self.report(name, error)
-        return bool(seen.unbound) or len(seen.ready_nodes) < len(seen.instances)
+        return bool(seen.unbound) or len(seen.ready_nodes) < len(seen.machines)
 
     def report(self, part: str, error: Exception) -> None:
         if not isinstance(error, KubeError):
@@ -61,7 +63,7 @@ def run(layout: Layout, stop: threading.Event) -> None:
     """Keeps nodes, pods and group sizes in step with what was deployed, until `stop` is set."""
     store = Store(layout.cloud_state)
     with Kube(layout.kubeconfig) as kube:
-        model = Model(layout, kube, Account(store))
+        model = Model(layout, kube, store)
         last: object = None
         due = 0.0
         while not stop.wait(_POLL_SECONDS):

@@ -1,4 +1,4 @@
-"""One look at the cluster and the account, shared by the model's parts."""
+"""One look at the cluster and its cloud, shared by the model's parts."""
 
 import time
 from collections import defaultdict
@@ -9,9 +9,9 @@ from functools import cached_property
 from kubetide.capacity.packing import Nodes
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Pods, admits
-from kubetide_sandbox.aws.account import Account, Cluster, Instance, ScalingGroup
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model import objects
+from kubetide_sandbox.model.cloud import Cloud, Machine
 
 # The scheduler knows rules that the arithmetic does not, such as pod anti-affinity, so it is not awaited for ever.
 _SCHEDULER_PATIENCE_SECONDS = 15.0
@@ -19,17 +19,12 @@ _SCHEDULER_PATIENCE_SECONDS = 15.0
 
 @dataclass
 class Snapshot:
-    cluster: Cluster | None
-    groups: list[ScalingGroup]
+    machines: dict[str, Machine]
+    addons: list[Obj]
     pods: list[Obj]
     nodes: dict[str, Obj]
     # False while the scheduler is about to bind or preempt. What is decided then would depend on timing.
     scheduler_at_rest: bool = True
-
-    @cached_property
-    def instances(self) -> dict[str, tuple[ScalingGroup, Instance]]:
-        """By the name that each has, or will have, as a node."""
-        return {node_name(group, each): (group, each) for group in self.groups for each in group.instances}
 
     @cached_property
     def ready_nodes(self) -> dict[str, Obj]:
@@ -59,23 +54,18 @@ class Snapshot:
         return Nodes(group, group.free - used, 1, frozenset(port for pods in staying for port in pods.host_ports))
 
 
-def node_name(group: ScalingGroup, instance: Instance) -> str:
-    return f"{instance.id}.{group.region}.compute.internal"
-
-
 class Observer:
-    def __init__(self, kube: Kube, account: Account) -> None:
+    def __init__(self, kube: Kube, clouds: Sequence[Cloud]) -> None:
         self._kube = kube
-        self._account = account
+        self._clouds = clouds
         self._awaited_since: dict[str, float] = {}
 
     def look(self) -> Snapshot:
-        # The one API server stands for the account's first cluster.
-        cluster = next(iter(self._account.clusters()), None)
         # Pods before nodes, so that a pod's node is missing only if it has really gone.
         pods = self._kube.list("v1", "Pod")
         nodes = {objects.name_of(node): node for node in self._kube.list("v1", "Node")}
-        seen = Snapshot(cluster, self._account.groups(), pods, nodes)
+        machines = {machine.name: machine for cloud in self._clouds for machine in cloud.machines()}
+        seen = Snapshot(machines, [addon for cloud in self._clouds for addon in cloud.addons()], pods, nodes)
         now = time.monotonic()
         self._awaited_since = {uid: self._awaited_since.get(uid, now) for uid in _in_the_schedulers_hands(seen)}
         seen.scheduler_at_rest = all(now - t > _SCHEDULER_PATIENCE_SECONDS for t in self._awaited_since.values())

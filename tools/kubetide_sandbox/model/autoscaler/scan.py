@@ -6,17 +6,19 @@ from dataclasses import replace
 from datetime import datetime
 
 from kubetide.capacity.expanders import priority_of
-from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, admits, can_run, expendable, scale_up
+from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, expendable, scale_up
 from kubetide_sandbox.aws.account import Account, Cluster, ScalingGroup
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model.autoscaler.access import ServiceAccount, require_rbac, require_role
 from kubetide_sandbox.model.autoscaler.discovery import discover, read_priorities
 from kubetide_sandbox.model.autoscaler.flags import Flags, Stalled, is_autoscaler, read_flags, seconds
-from kubetide_sandbox.model.autoscaler.survey import Survey, started_nodes
-from kubetide_sandbox.model.autoscaler.templates import from_node, from_tags
+from kubetide_sandbox.model.autoscaler.templates import from_tags
+from kubetide_sandbox.model.autoscaler.twins import with_balance_keys
+from kubetide_sandbox.model.eks import modelled_cluster
 from kubetide_sandbox.model.journal import Journal
-from kubetide_sandbox.model.objects import batched, condition, is_live, is_ready, name_of, pods_of
+from kubetide_sandbox.model.objects import batched, is_live, is_ready
 from kubetide_sandbox.model.snapshot import Snapshot
+from kubetide_sandbox.model.survey import Survey, daemons_in, live_template, obstacles, unschedulable
 from kubetide_sandbox.plugins.protocol import Refused
 
 _RETRY_SECONDS = 1.0
@@ -34,12 +36,13 @@ class Autoscaler:
     def scan(self, seen: Snapshot) -> None:
         own = [pod for pod in seen.pods if is_live(pod) and any(map(is_autoscaler, pod["spec"]["containers"]))]
         self._admit(own)
-        if not (seen.cluster and seen.unbound and seen.scheduler_at_rest) or time.monotonic() < self._retry_at:
+        cluster = modelled_cluster(self._account)
+        if not (cluster and seen.unbound and seen.scheduler_at_rest) or time.monotonic() < self._retry_at:
             return
         try:
             if (pod := next(filter(is_ready, own), None)) is None:
                 raise Stalled("no Cluster Autoscaler pod is running")
-            outcome = self._scale_up(seen, seen.cluster, pod)
+            outcome = self._scale_up(seen, cluster, pod)
         except Stalled as reason:
             outcome = f"no scale-up: {reason}"
             self._retry_at = time.monotonic() + _RETRY_SECONDS
@@ -64,17 +67,18 @@ class Autoscaler:
         flags, who = read_flags(container, cluster.version), self._service_account(pod)
         role = require_role(self._account, cluster.name, who, self._annotations[pod["metadata"]["uid"]], flags)
         region = {each["name"]: each.get("value") for each in container.get("env", [])}.get("AWS_REGION")
-        managed = discover([group for group in seen.groups if group.region == (region or cluster.region)], flags)
+        managed = discover([g for g in self._account.groups() if g.region == (region or cluster.region)], flags)
         templates = {group.name: self._template(seen, group, role) for group in managed}
-        daemons = [pods_of(name_of(d), d["spec"]["template"]["spec"]) for d in self._kube.list("apps/v1", "DaemonSet")]
-        survey = Survey(seen, flags, managed, templates, daemons, _worth_a_node(seen, flags))
-        groups = survey.groups()
+        survey = Survey(seen, daemons_in(self._kube), _worth_a_node(seen, flags))
+        groups = [survey.group(templates[each.name], each.desired, each.max) for each in managed]
+        groups = list(with_balance_keys(groups, templates, flags))
         if not (pending := survey.without_room(groups)):
             return "the pending pods fit nodes that are there or on their way"
         denied = {g.name for g in managed if not self._account.allows(role, "autoscaling:SetDesiredCapacity", g.arn)}
         usable = self._ranked([group for group in groups if group.name not in denied], who, flags)
         if not (added := scale_up(usable, pending, flags.expanders, _limit(seen, managed, flags))):
-            raise Stalled("; ".join(_obstacles(pods, groups, denied) for pods in pending))
+            barred = dict.fromkeys(denied, "may not be resized by the role")
+            raise Stalled("; ".join(obstacles(pods, groups, barred) for pods in pending))
         require_rbac(who, flags)
         sizes = {group.name: (group.size, group.size + added[group.name]) for group in groups if group.name in added}
         for name, (_, after) in sizes.items():
@@ -86,8 +90,8 @@ class Autoscaler:
 
     def _template(self, seen: Snapshot, group: ScalingGroup, role: str) -> Group:
         """From a live node, else from one that it remembers, else from the tags."""
-        if live := [node for node in started_nodes(seen, group) if not node["spec"].get("unschedulable")]:
-            self._remembered[group.name] = from_node(group, live[0])
+        if live := live_template(seen, group.name):
+            self._remembered[group.name] = live
         if group.name in self._remembered:
             return self._remembered[group.name]
         names = (group.tags.get(f"eks:{key}-name", "") for key in ("cluster", "nodegroup"))
@@ -113,10 +117,8 @@ def _worth_a_node(seen: Snapshot, flags: Flags) -> list[Pods]:
     old_enough = time.time() - seconds(flags.value("new-pod-scale-up-delay", "0"))
     refused = batched(
         pod
-        for pod in seen.unbound
-        if condition(pod, "PodScheduled").get("reason") == "Unschedulable"
-        and not pod["status"].get("nominatedNodeName")
-        and datetime.fromisoformat(pod["metadata"]["creationTimestamp"]).timestamp() <= old_enough
+        for pod in unschedulable(seen)
+        if datetime.fromisoformat(pod["metadata"]["creationTimestamp"]).timestamp() <= old_enough
     )
     if not refused:
         raise Stalled("no pod is unschedulable, without a nominated node, and older than --new-pod-scale-up-delay")
@@ -128,20 +130,7 @@ def _worth_a_node(seen: Snapshot, flags: Flags) -> list[Pods]:
 def _limit(seen: Snapshot, managed: Sequence[ScalingGroup], flags: Flags) -> int:
     limit = int(flags.value("max-nodes-per-scaleup", "1000")) or 1000
     if total := int(flags.value("max-nodes-total", "0")):
-        asked_for = {node for node, (group, _) in seen.instances.items() if any(group.name == m.name for m in managed)}
+        asked_for = {name for name, machine in seen.machines.items() if any(machine.group == g.name for g in managed)}
         if (limit := min(limit, total - len(asked_for | seen.nodes.keys()))) <= 0:
             raise Stalled(f"the cluster has reached --max-nodes-total={total}")
     return limit
-
-
-def _obstacles(pods: Pods, groups: Sequence[Group], denied: set[str]) -> str:
-    def obstacle(group: Group) -> str:
-        if not admits(replace(pods, selector={}), group):
-            return "has a taint that it does not tolerate"
-        if not admits(pods, group):
-            return "lacks a label that it selects"
-        if not can_run(pods, group):
-            return "has nodes that are too small"
-        return "may not be resized by the role" if group.name in denied else f"is at its maximum of {group.max}"
-
-    return f"for {pods.name}, " + ", ".join(f"{group.name} {obstacle(group)}" for group in groups)

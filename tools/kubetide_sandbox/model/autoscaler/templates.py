@@ -1,8 +1,7 @@
-"""What the autoscaler expects of a group's next node. Each result is an empty node: no DaemonSet pod is counted."""
+"""What the autoscaler expects of an empty group's next node. No DaemonSet pod is counted."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from kubetide.capacity.aws_instances import instance_types
 from kubetide.capacity.resources import Resources
@@ -10,24 +9,10 @@ from kubetide.capacity.scaling import Group
 from kubetide.spec.quantity import MIB, parse_quantity
 from kubetide.spec.taints import EFFECTS, Taint
 from kubetide_sandbox.aws.account import Nodegroup, ScalingGroup
-from kubetide_sandbox.kube import Obj
-from kubetide_sandbox.model.machines import NOT_READY, machine_labels
-from kubetide_sandbox.model.objects import GPU, group_of, is_ready, quantities_of, resources_of
+from kubetide_sandbox.model.eks import machine_labels
+from kubetide_sandbox.model.objects import quantities_of, resources_of
 
 _TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
-_ACCELERATOR = "k8s.amazonaws.com/accelerator"
-
-
-def has_started(node: Obj) -> bool:
-    """A node with the accelerator label counts as still on its way until it advertises a GPU."""
-    awaits_gpu = _ACCELERATOR in node["metadata"]["labels"] and node["status"]["allocatable"].get(GPU, "0") == "0"
-    return is_ready(node) and NOT_READY not in node["spec"].get("taints", []) and not awaits_gpu
-
-
-def from_node(group: ScalingGroup, node: Obj) -> Group:
-    sample = group_of(node)
-    labels = {**sample.labels, "kubernetes.io/hostname": f"template-for-{group.name}"}
-    return replace(sample, name=group.name, labels=labels)
 
 
 def from_tags(group: ScalingGroup, described: Nodegroup | None) -> Group:

@@ -1,0 +1,33 @@
+"""What the model's shared parts need to know of a cloud."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from kubetide.capacity.resources import Resources
+from kubetide.spec.taints import Taint
+from kubetide_sandbox.kube import Obj
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str  # that it has, or will have, as a node
+    group: str
+    provider_id: str
+    launched_at: float  # as time.time() gives it
+    labels: Mapping[str, str]
+    taints: Sequence[Taint]
+    capacity: Resources  # with the GPUs for which it has drivers
+    allocatable: Resources
+    network: frozenset[str]  # the DaemonSets without which it is not Ready
+    has_device_plugin: bool = False  # from the cloud, so that the user deploys none
+    problems: Sequence[str] = ()  # why it cannot join
+
+
+class Cloud(Protocol):
+    """One that has no cluster has neither machines nor add-ons."""
+
+    def machines(self) -> list[Machine]: ...
+
+    def addons(self) -> list[Obj]:
+        """What the cloud itself runs in the cluster."""

@@ -1,0 +1,75 @@
+"""The machines and add-ons of the stand-in for AWS."""
+
+from dataclasses import asdict, replace
+
+from kubetide.capacity import aws_nodes
+from kubetide.capacity.aws_instances import instance_types
+from kubetide.capacity.resources import Resources
+from kubetide.spec.quantity import GIB
+from kubetide.spec.taints import Taint
+from kubetide_sandbox.aws.account import Account, Cluster, Instance, ScalingGroup
+from kubetide_sandbox.kube import Obj
+from kubetide_sandbox.model.addons import controller, on_every_node
+from kubetide_sandbox.model.cloud import Machine
+
+_APART = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"k8s-app": "coredns"}}}
+_DNS = {
+    "priorityClassName": "system-cluster-critical",
+    "tolerations": [{"key": "CriticalAddonsOnly", "operator": "Exists"}],
+    "affinity": {
+        "podAntiAffinity": {
+            "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": _APART}]
+        }
+    },
+}
+_ADDONS = {
+    "vpc-cni": on_every_node("aws-node", aws_nodes.AWS_NODE_POD),
+    "kube-proxy": on_every_node("kube-proxy", aws_nodes.KUBE_PROXY_POD),
+    "eks-pod-identity-agent": on_every_node("eks-pod-identity-agent", Resources()),
+    "coredns": controller("Deployment", "coredns", aws_nodes.COREDNS_POD, _DNS, replicas=aws_nodes.COREDNS_REPLICAS),
+}
+
+
+class Eks:
+    def __init__(self, account: Account) -> None:
+        self._account = account
+
+    def machines(self) -> list[Machine]:
+        return [_machine(group, instance) for group in self._account.groups() for instance in group.instances]
+
+    def addons(self) -> list[Obj]:
+        cluster = modelled_cluster(self._account)
+        return [addon for name, addon in _ADDONS.items() if cluster and name in cluster.addons]
+
+
+def modelled_cluster(account: Account) -> Cluster | None:
+    """The one API server stands for the account's first cluster."""
+    return next(iter(account.clusters()), None)
+
+
+def machine_labels(instance_type: str, region: str, zone: str) -> dict[str, str]:
+    return {
+        "kubernetes.io/arch": instance_types()[instance_type].arch,
+        "kubernetes.io/os": "linux",
+        "node.kubernetes.io/instance-type": instance_type,
+        "topology.kubernetes.io/region": region,
+        "topology.kubernetes.io/zone": zone,
+    }
+
+
+def _machine(group: ScalingGroup, instance: Instance) -> Machine:
+    boot, shape = instance.boot, instance_types()[instance.type]
+    allocatable = aws_nodes.node_allocatable(shape, boot.disk_gib * GIB, group.managed)
+    pods, gpus = boot.max_pods or allocatable.pods, shape.gpus if boot.gpu_drivers else 0
+    return Machine(
+        name=f"{instance.id}.{group.region}.compute.internal",
+        group=group.name,
+        provider_id=f"aws:///{instance.zone}/{instance.id}",
+        launched_at=instance.launched_at,
+        labels=machine_labels(instance.type, group.region, instance.zone) | boot.labels,
+        taints=tuple(Taint(**asdict(taint)) for taint in boot.taints),
+        capacity=replace(aws_nodes.node_capacity(shape, boot.disk_gib * GIB), pods=pods, gpus=gpus),
+        allocatable=replace(allocatable, pods=pods, gpus=gpus),
+        network=frozenset({"aws-node", "kube-proxy"}),
+        problems=boot.problems,
+    )

@@ -1,0 +1,93 @@
+"""An autoscaler's view of the cluster, in the terms of the arithmetic."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kubetide.capacity.packing import Nodes
+from kubetide.capacity.resources import Resources
+from kubetide.capacity.scaling import Group, Pods, admits, can_run, place
+from kubetide_sandbox.kube import Kube, Obj
+from kubetide_sandbox.model import objects
+from kubetide_sandbox.model.machines import NOT_READY
+from kubetide_sandbox.model.snapshot import Snapshot
+
+_ACCELERATOR = "k8s.amazonaws.com/accelerator"
+
+
+def daemons_in(kube: Kube) -> list[Pods]:
+    """One pod of each DaemonSet, under that DaemonSet's name."""
+    sets = kube.list("apps/v1", "DaemonSet")
+    return [objects.pods_of(objects.name_of(each), each["spec"]["template"]["spec"]) for each in sets]
+
+
+def unschedulable(seen: Snapshot) -> list[Obj]:
+    """The pods that the scheduler has given up on."""
+    refused = (pod for pod in seen.unbound if objects.condition(pod, "PodScheduled").get("reason") == "Unschedulable")
+    return [pod for pod in refused if not pod["status"].get("nominatedNodeName")]
+
+
+def started_nodes(seen: Snapshot, group: str) -> list[Obj]:
+    nodes = (seen.nodes.get(name) for name, machine in seen.machines.items() if machine.group == group)
+    return [node for node in nodes if node and _has_started(node)]
+
+
+def live_template(seen: Snapshot, group: str) -> Group | None:
+    """The group's next node, empty, judged by one that runs."""
+    for node in started_nodes(seen, group):
+        if not node["spec"].get("unschedulable"):
+            sample = objects.group_of(node)
+            labels = {**sample.labels, "kubernetes.io/hostname": f"template-for-{group}"}
+            return replace(sample, name=group, labels=labels)
+    return None
+
+
+def _has_started(node: Obj) -> bool:
+    """A node with the accelerator label counts as still on its way until it advertises a GPU."""
+    awaits_gpu = (
+        _ACCELERATOR in node["metadata"]["labels"] and node["status"]["allocatable"].get(objects.GPU, "0") == "0"
+    )
+    return objects.is_ready(node) and NOT_READY not in node["spec"].get("taints", []) and not awaits_gpu
+
+
+@dataclass(frozen=True)
+class Survey:
+    seen: Snapshot
+    daemons: Sequence[Pods]
+    pending: Sequence[Pods]
+
+    def group(self, empty: Group, size: int, most: int) -> Group:
+        """A group of nodes like `empty`, once the DaemonSets have their pods on them."""
+        group = replace(empty, free=empty.free - self._daemons_for(empty), size=size, max=most)
+        return objects.with_affinities(group, self.pending)
+
+    def without_room(self, groups: Iterable[Group]) -> list[Pods]:
+        """The pending pods that fit neither a node that is there nor one that is on its way."""
+        nodes = [self._room_on(name, node) for name, node in self.seen.nodes.items() if _has_started(node)]
+        for group in groups:
+            if (upcoming := group.size - len(started_nodes(self.seen, group.name))) > 0:
+                nodes.append(Nodes(group, group.free, upcoming))
+        return place(nodes, self.pending)
+
+    def _room_on(self, name: str, node: Obj) -> Nodes:
+        room = self.seen.room_on(node, self.pending)
+        arrived = [objects.daemon_set_of(pod) for pod in self.seen.pods_on[name]]
+        return replace(room, free=room.free - self._daemons_for(room.group, but=arrived))
+
+    def _daemons_for(self, group: Group, but: Collection[str | None] = ()) -> Resources:
+        group = objects.with_affinities(group, self.daemons)
+        return sum((d.requests for d in self.daemons if d.name not in but and admits(d, group)), Resources())
+
+
+def obstacles(pods: Pods, groups: Sequence[Group], barred: Mapping[str, str]) -> str:
+    """Why no group grows for the pods. `barred` has the reasons of the groups that may not grow at all."""
+
+    def obstacle(group: Group) -> str:
+        if not admits(replace(pods, selector={}), group):
+            return "has a taint that it does not tolerate"
+        if not admits(pods, group):
+            return "lacks a label that it selects"
+        if not can_run(pods, group):
+            return "has nodes that are too small"
+        return barred.get(group.name, f"is at its maximum of {group.max}")
+
+    return f"for {pods.name}, " + ", ".join(f"{group.name} {obstacle(group)}" for group in groups)
