@@ -134,6 +134,28 @@ def test_deleting_a_patch_takes_back_only_its_fields(provider, kube):
     assert kube.get("v1", "ConfigMap", "foreign")["data"] == {"theirs": "1"}
 
 
+def test_a_patch_creates_what_is_missing_and_leaves_it_behind(provider, kube):
+    olds, news = config_map("missing", ours="1"), config_map("missing", ours="2")
+    id_, outputs = provider.create(CONFIG_MAP + "Patch", olds, preview=False)
+    assert provider.diff(CONFIG_MAP + "Patch", olds, outputs, news, []) == Change(["data"], [])
+    outputs = provider.update(CONFIG_MAP + "Patch", id_, olds, outputs, news, [], False)
+    assert kube.get("v1", "ConfigMap", "missing")["data"] == {"ours": "2"}
+    provider.delete(CONFIG_MAP + "Patch", id_, outputs)
+    assert "data" not in kube.get("v1", "ConfigMap", "missing")
+
+
+def test_an_upsert_adopts_an_object_but_needs_force_for_anothers_field(layout, kube):
+    provider = KubernetesProvider(layout, {"kubeconfig": kubeconfig(), "upsertExistingObjects": True})
+    kube.create(config_map("adopted", theirs="1"))
+    for type_ in (CONFIG_MAP, CONFIG_MAP + "Patch"):
+        with pytest.raises(Refused, match="conflict"):
+            provider.create(type_, config_map("adopted", theirs="2"), preview=False)
+    id_, outputs = provider.create(CONFIG_MAP, config_map("adopted", ours="2"), preview=False)
+    assert outputs["data"] == {"theirs": "1", "ours": "2"}
+    provider.delete(CONFIG_MAP, id_, outputs)
+    assert kube.get("v1", "ConfigMap", "adopted") is None
+
+
 def test_rbac_judges_an_impersonated_account(kube):
     with kube.impersonate("system:serviceaccount:default:default") as nobody, pytest.raises(KubeError) as refusal:
         nobody.list("v1", "Node")
