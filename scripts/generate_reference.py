@@ -38,7 +38,8 @@ def _rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             choices = ", ".join(f"`{value}`" for literal in literals for value in typing.get_args(literal))
             default = "" if field.default_factory or field.default in (None, [], {}) else field.default
             shown = "required" if field.is_required() else default != "" and f"`{json.dumps(default).strip(chr(34))}`"
-            yield f"| `{key}` | {shown or ''} | {field.description}{f' One of {choices}.' if choices else ''} |"
+            only = {"aws": "AWS", "selectel": "Selectel"}.get((field.json_schema_extra or {}).get("cloud"), "")
+            yield f"| `{key}` | {only} | {shown or ''} | {field.description}{f' One of {choices}.' if choices else ''} |"
         if inner := _model(field):
             step = {dict: ".NAME.", list: "[]."}.get(typing.get_origin(field.annotation), ".")
             yield from _rows(inner, key + step)
@@ -51,7 +52,7 @@ def page() -> str:
             lines += ["", f"## `kubetide:{field.alias}`", ""]
             lines += [field.description, ""] if field.description else []
             if model := _model(field):
-                lines += ["| Key | Default | Meaning |", "|---|---|---|", *_rows(model)]
+                lines += ["| Key | Only on | Default | Meaning |", "|---|---|---|---|", *_rows(model)]
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines).rstrip() + "\n"
 
 

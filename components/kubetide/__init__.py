@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from kubetide.config import stack_from_config
     from kubetide.kubernetes.cluster_autoscaler import ClusterAutoscaler
     from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin
+    from kubetide.kubernetes.group_options import SelectelGroupOptions
     from kubetide.kubernetes.headroom import Headroom
     from kubetide.kubernetes.workloads import Workloads
+    from kubetide.selectel.cluster import MksCluster, MksRef
+    from kubetide.selectel.network import SelectelNetwork
+    from kubetide.selectel.node_group import SelectelNodeGroup
     from kubetide.spec import Finding, Stack, StackError, load_stack
 
 # Loaded on first use: Pulumi and the cloud SDKs take seconds to import, and checking a stack needs none of them.
@@ -31,7 +35,12 @@ _MODULES = {
     "EksRef": "aws.refs",
     "Finding": "spec",
     "Headroom": "kubernetes.headroom",
+    "MksCluster": "selectel.cluster",
+    "MksRef": "selectel.cluster",
     "NvidiaDevicePlugin": "kubernetes.device_plugin",
+    "SelectelGroupOptions": "kubernetes.group_options",
+    "SelectelNetwork": "selectel.network",
+    "SelectelNodeGroup": "selectel.node_group",
     "ServiceAccountRole": "aws.service_account_role",
     "Stack": "spec",
     "StackError": "spec",
@@ -53,7 +62,12 @@ __all__ = [
     "EksRef",
     "Finding",
     "Headroom",
+    "MksCluster",
+    "MksRef",
     "NvidiaDevicePlugin",
+    "SelectelGroupOptions",
+    "SelectelNetwork",
+    "SelectelNodeGroup",
     "ServiceAccountRole",
     "Stack",
     "StackError",

@@ -1,6 +1,6 @@
 """A whole stack as one component. This is the only place that chooses a cloud."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pulumi
 
@@ -9,6 +9,21 @@ from kubetide.component import Component, report
 from kubetide.kubernetes.headroom import Headroom
 from kubetide.kubernetes.workloads import Workloads
 from kubetide.spec import Stack
+
+if TYPE_CHECKING:
+    from kubetide.aws.platform import AwsPlatform
+    from kubetide.selectel.platform import SelectelPlatform
+
+
+def _declare_platform(name: str, stack: Stack, parent: Component) -> "AwsPlatform | SelectelPlatform":
+    # Imported here, so that a program loads only the SDK of the cloud that it uses.
+    if stack.cluster.cloud == "aws":
+        from kubetide.aws import platform as aws
+
+        return aws.declare_platform(name, stack, parent)
+    from kubetide.selectel import platform as selectel
+
+    return selectel.declare_platform(name, stack, parent)
 
 
 class AutoscaledCluster(Component):
@@ -21,10 +36,7 @@ class AutoscaledCluster(Component):
         report(check(stack))
         super().__init__("kubetide:index:AutoscaledCluster", name, None, opts)
 
-        # Imported here, so that a program loads only the SDK of the cloud that it uses.
-        from kubetide.aws.platform import declare_platform
-
-        platform = declare_platform(name, stack, self)
+        platform = _declare_platform(name, stack, self)
         self.kubeconfig = platform.kubeconfig
         self.provider = platform.provider
         self.cloud = platform

@@ -30,7 +30,7 @@ def node_capacity(instance: InstanceType, disk_bytes: int) -> Resources:
 
 def node_allocatable(instance: InstanceType, disk_bytes: int, managed: bool) -> Resources:
     reserved = Resources(
-        cpu=_reserved_cpu(instance.vcpus),
+        cpu=reserved_cpu(instance.vcpus),
         # Follows the network's pod limit, also where a managed group then lowers that limit.
         memory=(11 * instance.max_pods + 255) * MIB + _EVICTION_MEMORY,
         storage=GIB + disk_bytes // 10,
@@ -39,6 +39,6 @@ def node_allocatable(instance: InstanceType, disk_bytes: int, managed: bool) -> 
     return replace(left, pods=min(left.pods, 250 if instance.vcpus >= 30 else 110)) if managed else left
 
 
-def _reserved_cpu(vcpus: int) -> int:
+def reserved_cpu(vcpus: int) -> int:
     """6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest."""
     return 60 + (10 if vcpus > 1 else 0) + 5 * min(2, max(0, vcpus - 2)) + 25 * max(0, vcpus - 4) // 10

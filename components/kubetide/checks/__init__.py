@@ -4,15 +4,32 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from kubetide.checks import autoscaler, aws_cluster, aws_groups, capacity, groups, headroom, workloads
+from kubetide.checks import (
+    autoscaler,
+    aws_cluster,
+    aws_groups,
+    capacity,
+    clouds,
+    groups,
+    headroom,
+    selectel_cluster,
+    selectel_groups,
+    workloads,
+)
 from kubetide.spec import Finding, Stack
 from kubetide.spec.findings import errors_in
 from kubetide.spec.parse import Parsed
 
 Rule = Callable[[Stack], Iterable[Finding]]
 
-_MODULES = (aws_cluster, groups, aws_groups, autoscaler, workloads, headroom, capacity)
-RULES: list[Rule] = [rule for module in _MODULES for rule in module.RULES]
+_EVERYWHERE = (clouds, groups, workloads, headroom, capacity)
+_MODULES = {
+    "aws": (aws_cluster, aws_groups, autoscaler, *_EVERYWHERE),
+    "selectel": (selectel_cluster, selectel_groups, *_EVERYWHERE),
+}
+RULES: dict[str, list[Rule]] = {
+    cloud: [rule for module in modules for rule in module.RULES] for cloud, modules in _MODULES.items()
+}
 
 
 def rule_name(rule: Rule) -> str:
@@ -21,7 +38,9 @@ def rule_name(rule: Rule) -> str:
 
 @lru_cache(maxsize=4)
 def _findings(stack: Stack) -> tuple[Finding, ...]:
-    return tuple(replace(finding, rule=rule_name(rule)) for rule in RULES for finding in rule(stack))
+    return tuple(
+        replace(finding, rule=rule_name(rule)) for rule in RULES[stack.cluster.cloud] for finding in rule(stack)
+    )
 
 
 def check(stack: Stack) -> list[Finding]:
@@ -45,4 +64,6 @@ def errors_under(stack: Stack, paths: Iterable[str]) -> list[Finding]:
     return [finding for finding in errors_in(check(stack)) if f"{finding.path}.".startswith(starts)]
 
 
-_SELF_CONTAINED = {rule_name(rule) for module in _MODULES for rule in module.SELF_CONTAINED}
+_SELF_CONTAINED = {
+    rule_name(rule) for modules in _MODULES.values() for module in modules for rule in module.SELF_CONTAINED
+}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from ipaddress import IPv4Network
 
+from kubetide.checks.syntax import parse_cidr
 from kubetide.derive import subnets
 from kubetide.spec import Finding, Stack
 
@@ -13,15 +14,6 @@ _RESERVED_TAG_STARTS = ("aws:", "eks:", "kubetide/", "k8s.io/cluster-autoscaler/
 _TAG_TEXT = re.compile(r"[\w .:/=+\-@]*")
 # Leaves room, within AWS's 50, for those that kubetide and EKS add.
 _MOST_TAGS = 40
-
-
-def parse_cidr(text: str) -> IPv4Network | tuple[str, str]:
-    """The range, or the cause and the fix."""
-    try:
-        network = IPv4Network(text, strict=False)
-    except ValueError:
-        return f"{text!r} is not an IPv4 range", "write it like 10.0.0.0/16"
-    return network if str(network) == text else (f"{text} is not the start and length of a range", f"write {network}")
 
 
 def cluster_name(stack: Stack) -> Iterator[Finding]:
@@ -51,17 +43,6 @@ def two_zones(stack: Stack) -> Iterator[Finding]:
         path = "cluster.network.subnets" if stack.cluster.network.subnets else "cluster.zones"
         fix = "add a second; a node group can still keep to one with its own zones"
         yield Finding.error(path, "EKS needs subnets in two zones or more", fix)
-
-
-def own_network(stack: Stack) -> Iterator[Finding]:
-    network = stack.cluster.network
-    if bool(network.id) != bool(network.subnets):
-        missing = "subnets" if network.id else "id"
-        yield Finding.error(f"cluster.network.{missing}", "your own network needs id and subnets", f"add {missing}")
-    for key in ("cidr", "nat"):
-        if network.id and getattr(network, key):
-            message = f"{key} is for a network that kubetide creates, but id names your own"
-            yield Finding.error(f"cluster.network.{key}", message, f"remove {key}, or remove id and subnets")
 
 
 def network_ids(stack: Stack) -> Iterator[Finding]:
@@ -113,4 +94,4 @@ def cluster_tags(stack: Stack) -> Iterator[Finding]:
 
 
 SELF_CONTAINED = [cluster_name, region, cluster_zones, network_ids, network_range, admins, cluster_tags]
-RULES = [*SELF_CONTAINED, two_zones, own_network, endpoint_ranges]
+RULES = [*SELF_CONTAINED, two_zones, endpoint_ranges]

@@ -55,6 +55,8 @@ def pod_fits_a_node(stack: Stack) -> Iterator[Finding]:
 
 def system_pods_have_a_node(stack: Stack) -> Iterator[Finding]:
     groups, spec = _groups(stack), stack.autoscaler
+    if stack.cluster.cloud != "aws":
+        return
     if not groups or not system_groups(stack) or (spec.group and spec.group not in stack.node_groups):
         return
     pod = autoscaler_pod(stack)

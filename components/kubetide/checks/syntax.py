@@ -1,6 +1,7 @@
-"""What Kubernetes and the kubelet accept. Each function gives the cause and the fix, or None for a good value."""
+"""What Kubernetes, the kubelet and the clouds accept. Each function gives the cause and the fix, or None for a good value."""
 
 import re
+from ipaddress import IPv4Network
 
 Problem = tuple[str, str] | None
 
@@ -45,3 +46,12 @@ def dns_label_problem(name: str) -> Problem:
         fix = "use up to 63 lower-case letters, digits and '-', with a letter or digit at each end"
         return f"Kubernetes refuses the name {name!r}", fix
     return None
+
+
+def parse_cidr(text: str) -> IPv4Network | tuple[str, str]:
+    """The range, or the cause and the fix."""
+    try:
+        network = IPv4Network(text, strict=False)
+    except ValueError:
+        return f"{text!r} is not an IPv4 range", "write it like 10.0.0.0/16"
+    return network if str(network) == text else (f"{text} is not the start and length of a range", f"write {network}")

@@ -39,7 +39,8 @@ def model_groups(stack: Stack) -> list[Group]:
 
 
 def system_pods(stack: Stack) -> list[Pods]:
-    return [Pods("coredns", aws_nodes.COREDNS_POD, aws_nodes.COREDNS_REPLICAS), autoscaler_pod(stack)]
+    dns = Pods("coredns", aws_nodes.COREDNS_POD, aws_nodes.COREDNS_REPLICAS)
+    return [dns, autoscaler_pod(stack)] if stack.cluster.cloud == "aws" else [dns]
 
 
 def peak(stack: Stack, unbounded: str | None = None) -> Settled:

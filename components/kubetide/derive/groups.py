@@ -28,7 +28,10 @@ class ScalingGroup:
 
 
 def zones_of(stack: Stack, name: str) -> list[str]:
-    return sorted(stack.node_groups[name].zones) or stack.zones
+    group = stack.node_groups[name]
+    zones = sorted(group.zones) or stack.zones
+    # An MKS group lives in one zone.
+    return zones[:1] if stack.cluster.cloud == "selectel" and not group.per_zone else zones
 
 
 def scaling_groups(stack: Stack, name: str) -> list[ScalingGroup]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from kubetide.capacity import aws_nodes
+from kubetide.capacity import aws_nodes, selectel_nodes
 from kubetide.capacity.resources import Resources
 from kubetide.derive.groups import instances_of
-from kubetide.spec import Stack
-from kubetide.spec.quantity import MIB, to_bytes
+from kubetide.spec import NodeGroupSpec, Stack
+from kubetide.spec.quantity import MIB, to_bytes, to_millicores
 
 DEVICE_PLUGIN_REQUESTS = Resources(cpu=10, memory=32 * MIB, pods=1)
 
@@ -24,6 +24,20 @@ class NodeShape:
 def node_shape(stack: Stack, name: str) -> NodeShape | None:
     """None where the stack does not say, which the checks report."""
     group = stack.node_groups[name]
+    return _selectel_shape(group) if stack.cluster.cloud == "selectel" else _aws_shape(stack, group)
+
+
+def _selectel_shape(group: NodeGroupSpec) -> NodeShape | None:
+    if not (group.cpu and group.memory):
+        return None
+    cpus, memory, disk = to_millicores(group.cpu) // 1000, to_bytes(group.memory), to_bytes(group.disk_size)
+    capacity = selectel_nodes.node_capacity(cpus, memory, group.gpus, disk)
+    allocatable = selectel_nodes.node_allocatable(capacity)
+    labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+    return NodeShape(capacity, allocatable, allocatable - selectel_nodes.DAEMONSET_REQUESTS, labels)
+
+
+def _aws_shape(stack: Stack, group: NodeGroupSpec) -> NodeShape | None:
     if not (instances := instances_of(group)):
         return None
     first, disk = instances[0], to_bytes(group.disk_size)

@@ -12,7 +12,12 @@ from kubetide.derive.manifests.common import Manifest
 
 
 def cluster_provider(
-    name: str, kubeconfig: pulumi.Input[str], identity: pulumi.Input[str], opts: pulumi.ResourceOptions
+    name: str,
+    kubeconfig: pulumi.Input[str],
+    identity: pulumi.Input[str],
+    opts: pulumi.ResourceOptions,
+    *,
+    take_over: bool = False,
 ) -> k8s.Provider:
     """`identity` must change when the cluster is replaced, and only then: it decides if every object is made anew."""
     return k8s.Provider(
@@ -21,6 +26,7 @@ def cluster_provider(
         cluster_identifier=identity,
         # Otherwise a changed ConfigMap is deleted and made again, and the autoscaler runs without it meanwhile.
         enable_config_map_mutable=True,
+        upsert_existing_objects=take_over or None,
         opts=opts,
     )
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from kubetide.spec.fields import Distinct, Duration, Lower, Many, Name, Positive, TolerationText, Whole
+from kubetide.spec.fields import AWS, Distinct, Duration, Lower, Many, Name, Positive, TolerationText, Whole
 from kubetide.spec.node_groups import SharedOptions
 
 EXPANDERS = ("random", "least-waste", "most-pods", "least-nodes", "priority")
@@ -13,38 +13,54 @@ EXPANDERS = ("random", "least-waste", "most-pods", "least-nodes", "priority")
 class AutoscalerSpec(SharedOptions):
     engine: Lower[Literal["cluster-autoscaler"]] = Field(default="cluster-autoscaler", description="What adds nodes.")
     discovery: Lower[Literal["tags", "explicit"]] = Field(
-        default="tags", description="Find the groups by their tags, or list each by name."
+        default="tags", json_schema_extra=AWS, description="Find the groups by their tags, or list each by name."
     )
     expanders: Distinct[Lower[str]] = Field(
-        default=[], description="How to choose a group. Default: `least-waste`, after `priority` if a group has one."
+        default=[],
+        json_schema_extra=AWS,
+        description="How to choose a group. Default: `least-waste`, after `priority` if a group has one.",
     )
     identity: Lower[Literal["irsa", "pod-identity"]] = Field(
-        default="irsa", description="How pods get their IAM roles."
+        default="irsa", json_schema_extra=AWS, description="How pods get their IAM roles."
     )
-    priority_cutoff: Whole = Field(default=-10, le=0, description="Pods below this priority get no new nodes.")
-    image: Name | None = Field(default=None, description="Default: the release for the cluster's version.")
-    group: Name | None = Field(default=None, description="Run it on this node group.")
-    node_selector: dict[Name, Name] = Field(default={}, description="Run it on nodes with these labels.")
-    tolerations: Many[TolerationText] = Field(default=[], description="Each `key=value:Effect`, `key:Effect` or `key`.")
-    scan_interval: Duration | None = Field(default=None, description="How often it looks. Default 10s.")
+    priority_cutoff: Whole = Field(
+        default=-10, le=0, json_schema_extra=AWS, description="Pods below this priority get no new nodes."
+    )
+    image: Name | None = Field(
+        default=None, json_schema_extra=AWS, description="Default: the release for the cluster's version."
+    )
+    group: Name | None = Field(default=None, json_schema_extra=AWS, description="Run it on this node group.")
+    node_selector: dict[Name, Name] = Field(
+        default={}, json_schema_extra=AWS, description="Run it on nodes with these labels."
+    )
+    tolerations: Many[TolerationText] = Field(
+        default=[], json_schema_extra=AWS, description="Each `key=value:Effect`, `key:Effect` or `key`."
+    )
+    scan_interval: Duration | None = Field(
+        default=None, json_schema_extra=AWS, description="How often it looks. Default 10s."
+    )
     new_pod_scale_up_delay: Duration | None = Field(
-        default=None, description="Younger pods get no new nodes. Default 0s."
+        default=None, json_schema_extra=AWS, description="Younger pods get no new nodes. Default 0s."
     )
     scale_down_delay_after_add: Duration | None = Field(
-        default=None, description="No node goes this soon after one was added. Default 10m."
+        default=None, json_schema_extra=AWS, description="No node goes this soon after one was added. Default 10m."
     )
     scale_down_delay_after_delete: Duration | None = Field(
-        default=None, description="The same, after one went. Default 0s."
+        default=None, json_schema_extra=AWS, description="The same, after one went. Default 0s."
     )
     scale_down_delay_after_failure: Duration | None = Field(
-        default=None, description="The same, after a removal failed. Default 3m."
+        default=None, json_schema_extra=AWS, description="The same, after a removal failed. Default 3m."
     )
     max_graceful_termination_sec: Positive | None = Field(
-        default=None, description="How long a drained pod has to stop. Default 600."
+        default=None, json_schema_extra=AWS, description="How long a drained pod has to stop. Default 600."
     )
     skip_nodes_with_local_storage: bool | None = Field(
-        default=None, description="Keep nodes whose pods use `emptyDir` or `hostPath`. Default true."
+        default=None,
+        json_schema_extra=AWS,
+        description="Keep nodes whose pods use `emptyDir` or `hostPath`. Default true.",
     )
     skip_nodes_with_system_pods: bool | None = Field(
-        default=None, description="Keep nodes with `kube-system` pods that have no disruption budget. Default true."
+        default=None,
+        json_schema_extra=AWS,
+        description="Keep nodes with `kube-system` pods that have no disruption budget. Default true.",
     )

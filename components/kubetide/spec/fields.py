@@ -12,6 +12,10 @@ from kubetide.spec.taints import Taint, Toleration
 
 T = TypeVar("T")
 
+# Marks for a field that only one cloud has. Under the other cloud, the checks refuse it.
+AWS: dict[str, Any] = {"cloud": "aws"}
+SELECTEL: dict[str, Any] = {"cloud": "selectel"}
+
 
 class Model(BaseModel):
     model_config = ConfigDict(
@@ -105,6 +109,13 @@ def _duration(value: Any) -> str:
     return text
 
 
+def _time_of_day(value: Any) -> str:
+    match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip(), re.ASCII)
+    if not match:
+        raise Mistake(f"{value!r} is not a time of day", 'write it like "03:00"')
+    return f"{match[1]:0>2}:{match[2]}"
+
+
 def _scheduling(kind: type[Taint] | type[Toleration]) -> BeforeValidator:
     def parse(value: Any) -> Any:
         if isinstance(value, kind):
@@ -139,5 +150,6 @@ Minor = Annotated[str, BeforeValidator(_minor)]
 Cpu = Annotated[str, BeforeValidator(_cpu)]
 Size = Annotated[str, BeforeValidator(_size)]
 Duration = Annotated[str, BeforeValidator(_duration)]
+TimeOfDay = Annotated[str, BeforeValidator(_time_of_day)]
 TaintText = Annotated[Taint, _scheduling(Taint)]
 TolerationText = Annotated[Toleration, _scheduling(Toleration)]

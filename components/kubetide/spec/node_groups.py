@@ -4,7 +4,22 @@ from typing import Literal
 
 from pydantic import Field
 
-from kubetide.spec.fields import Count, Distinct, Duration, Lower, Many, Model, Name, Positive, Share, Size, TaintText
+from kubetide.spec.fields import (
+    AWS,
+    SELECTEL,
+    Count,
+    Cpu,
+    Distinct,
+    Duration,
+    Lower,
+    Many,
+    Model,
+    Name,
+    Positive,
+    Share,
+    Size,
+    TaintText,
+)
 
 
 class SharedOptions(Model):
@@ -31,7 +46,9 @@ class SharedOptions(Model):
 
 
 class GroupOptions(SharedOptions):
-    zero_or_max_node_scaling: bool | None = Field(default=None, description="Selectel: the size is only ever 0 or max.")
+    zero_or_max_node_scaling: bool | None = Field(
+        default=None, description="The size is only ever 0 or max. Not on AWS."
+    )
 
 
 class NodeGroupSpec(Model):
@@ -43,9 +60,33 @@ class NodeGroupSpec(Model):
     per_zone: bool = Field(default=False, description="One twin in each zone; min and max are split evenly.")
     zones: Distinct[Lower[str]] = Field(default=[], description="Default: the cluster's.")
     disk_size: Size = Field(default="50Gi", description="The boot disk.")
-    priority: Count | None = Field(default=None, description="AWS: of the groups that fit a pod, the highest grows.")
+    priority: Count | None = Field(
+        default=None, json_schema_extra=AWS, description="Of the groups that fit a pod, the highest grows."
+    )
     options: GroupOptions = Field(default_factory=GroupOptions)
-    instance_types: Distinct[Lower[str]] = Field(default=[], description="AWS: one or more types of the same shape.")
+    instance_types: Distinct[Lower[str]] = Field(
+        default=[], json_schema_extra=AWS, description="One or more types of the same shape."
+    )
     kind: Lower[Literal["managed", "asg"]] = Field(
-        default="managed", description="AWS: an EKS managed node group, or a self-managed Auto Scaling group."
+        default="managed",
+        json_schema_extra=AWS,
+        description="An EKS managed node group, or a self-managed Auto Scaling group.",
+    )
+    cpu: Cpu | None = Field(default=None, json_schema_extra=SELECTEL, description="A node's vCPUs.")
+    memory: Size | None = Field(default=None, json_schema_extra=SELECTEL, description="A node's memory.")
+    flavor: Name | None = Field(
+        default=None,
+        json_schema_extra=SELECTEL,
+        description="A flavour's id. `cpu`, `memory` and `gpus` then state its shape.",
+    )
+    gpus: Count = Field(default=0, json_schema_extra=SELECTEL, description="The GPUs of that flavour.")
+    gpu_drivers: bool | None = Field(
+        default=None,
+        json_schema_extra=SELECTEL,
+        description="MKS installs the drivers and the device plugin. Default: on, with GPUs.",
+    )
+    disk_type: Lower[Literal["basic", "basicssd", "universal", "universal2", "fast", "fast2", "local"]] | None = Field(
+        default=None,
+        json_schema_extra=SELECTEL,
+        description="The boot disk. Default: `universal`, or `universal2` where there is none.",
     )

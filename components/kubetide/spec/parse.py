@@ -14,7 +14,11 @@ from kubetide.spec.stack import Stack
 
 MAX_CONFIG_BYTES = 100 * 1024
 SECTIONS = ("cluster", "nodeGroups", "autoscaler", "workloads", "headroom")
-REGION_KEYS = ("aws:region",)
+# Where the fields of a Stack that stand outside those sections come from.
+PLACE_KEYS = {
+    "aws": {"region": "aws:region"},
+    "selectel": {"region": "selectel:region", "projectId": "selectel:projectId"},
+}
 Location = tuple[str | int, ...]
 
 
@@ -38,8 +42,8 @@ def parse_config(config: Mapping[str, Any]) -> Parsed:
     data = {name: _decoded(config.get(f"kubetide:{name}")) for name in SECTIONS}
     if secrets := list(_secure_values(data, ())):
         return Parsed(None, findings + [secret_refused(_path(location)) for location in secrets])
-    region_key = _region_key(data["cluster"])
-    data["region"] = config.get(region_key)
+    place_keys = PLACE_KEYS[_cloud_of(data["cluster"], config)]
+    data |= {field: config.get(key) for field, key in place_keys.items()}
 
     whole, first = True, True
     while True:
@@ -48,7 +52,7 @@ def parse_config(config: Mapping[str, Any]) -> Parsed:
         except ValidationError as failure:
             errors = failure.errors()
         if first:
-            findings += [_finding(error, region_key) for error in _without_echoes(errors)]
+            findings += [_finding(error, place_keys) for error in _without_echoes(errors)]
         first = False
         whole = whole and all(error["type"] == "extra_forbidden" for error in errors)
         # Backwards, so that removing an item from a list does not move the next one.
@@ -65,8 +69,9 @@ def secret_refused(path: str) -> Finding:
     )
 
 
-def _region_key(cluster: Any) -> str:
-    return "aws:region"
+def _cloud_of(cluster: Any, config: Mapping[str, Any]) -> str:
+    stated = str(cluster.get("cloud")).strip().lower() if isinstance(cluster, dict) else None
+    return stated if stated in PLACE_KEYS else "selectel" if "selectel:region" in config else "aws"
 
 
 def _decoded(value: Any) -> Any:
@@ -83,6 +88,9 @@ def _stray_keys(config: Mapping[str, Any]) -> Iterator[Finding]:
         namespace, _, name = key.rpartition(":")
         if key not in known and (namespace == "kubetide" or (name in SECTIONS and not namespace)):
             yield Finding.error(key, f"unknown key {key}", suggest(name, known), "unknown-key")
+        elif namespace == "selectel" and key not in (ours := PLACE_KEYS["selectel"].values()):
+            fix = suggest(name, ours, "remove it: Selectel's credentials come from the OS_* environment variables")
+            yield Finding.error(key, f"unknown key {key}", fix, "unknown-key")
         elif key not in known and name in SECTIONS and suggest(namespace, ["kubetide"], "no") != "no":
             yield Finding.error(key, f"unknown key {key}", f"did you mean kubetide:{name}?", "unknown-key")
 
@@ -132,9 +140,10 @@ def _without_echoes(errors: list[ErrorDetails]) -> Iterator[ErrorDetails]:
             yield error
 
 
-def _finding(error: ErrorDetails, region_key: str) -> Finding:
+def _finding(error: ErrorDetails, place_keys: Mapping[str, str]) -> Finding:
     location, kind, context = _location(error), error["type"], error.get("ctx", {})
-    path, key = (region_key, region_key) if location == ("region",) else (_path(location), str(location[-1]))
+    path = place_keys.get(_path(location), _path(location))
+    key = path if path in place_keys.values() else str(location[-1])
     if kind == "extra_forbidden":
         return Finding.error(path, f"unknown key {key}", suggest(key, _keys_beside(location)), "unknown-key")
     if kind == "missing":

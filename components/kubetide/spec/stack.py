@@ -14,6 +14,7 @@ from kubetide.spec.workloads import HeadroomSpec, WorkloadSpec
 
 class Stack(Model):
     region: Lower[str]
+    project_id: Lower[Name] | None = None
     cluster: ClusterSpec
     node_groups: dict[Name, NodeGroupSpec] = Field(
         default={}, description="A map by name. Each node carries the label `kubetide/group: NAME`."
@@ -33,6 +34,8 @@ class Stack(Model):
         """The cluster's zones. Where none are stated only the cloud knows their names, and these stand in."""
         if self.cluster.zones:
             return sorted(self.cluster.zones)
+        if self.cluster.cloud == "selectel":
+            return [f"{self.region}a"]
         count = min(len(self.cluster.network.subnets) or 3, 2 if self.region == "us-west-1" else 3)
         return [self.region + letter for letter in "abc"[:count]]
 

@@ -1,0 +1,45 @@
+"""What holds on either cloud, and the keys that only one has."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from kubetide.spec import Finding, Stack
+
+_NAMES = {"aws": "AWS", "selectel": "Selectel"}
+
+
+def _foreign_keys(value: object, path: str, cloud: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, entry in value.items():
+            yield from _foreign_keys(entry, f"{path}{name}.", cloud)
+    elif isinstance(value, BaseModel):
+        for name, field in type(value).model_fields.items():
+            if name in value.model_fields_set:
+                owner = field.json_schema_extra.get("cloud") if isinstance(field.json_schema_extra, dict) else cloud
+                if owner != cloud:
+                    yield f"{path}{field.alias}", str(owner)
+                else:
+                    yield from _foreign_keys(getattr(value, name), f"{path}{field.alias}.", cloud)
+
+
+def other_clouds_key(stack: Stack) -> Iterator[Finding]:
+    cloud = stack.cluster.cloud
+    for path, owner in _foreign_keys(stack, "", cloud):
+        message = f"{path.rpartition('.')[2]} is for {_NAMES[owner]} only, and would have no effect on {_NAMES[cloud]}"
+        yield Finding.error(path, message, "remove it")
+
+
+def own_network(stack: Stack) -> Iterator[Finding]:
+    network = stack.cluster.network
+    if bool(network.id) != bool(network.subnets):
+        missing = "subnets" if network.id else "id"
+        yield Finding.error(f"cluster.network.{missing}", "your own network needs id and subnets", f"add {missing}")
+    for key in ("cidr", "nat"):
+        if network.id and getattr(network, key):
+            message = f"{key} is for a network that kubetide creates, but id names your own"
+            yield Finding.error(f"cluster.network.{key}", message, f"remove {key}, or remove id and subnets")
+
+
+SELF_CONTAINED = [other_clouds_key]
+RULES = [*SELF_CONTAINED, own_network]

@@ -1,0 +1,143 @@
+"""Node groups on Selectel."""
+
+from collections.abc import Iterator
+
+from kubetide.checks.selectel_cluster import ZONES
+from kubetide.checks.syntax import Problem
+from kubetide.derive import mks
+from kubetide.derive.groups import scaling_groups, zones_of
+from kubetide.spec import Finding, Stack
+from kubetide.spec.quantity import GIB, MIB, to_bytes, to_millicores
+
+MOST_NODES = 15
+_MOST_GROUPS = 100
+_CLASSIC_DISKS = ("basic", "universal", "fast")
+_UNIVERSAL2_PLACES = ("ru-2c", "ru-3b", "ru-7", "ru-8", "ru-9")
+
+
+def node_size(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        path = f"nodeGroups.{name}"
+        if not (group.cpu and group.memory):
+            why = "kubetide cannot look up a flavour's shape" if group.flavor else "the group states no node size"
+            yield Finding.error(f"{path}.{'memory' if group.cpu else 'cpu'}", why, "add cpu and memory")
+            continue
+        cpu, memory = to_millicores(group.cpu), to_bytes(group.memory)
+        if cpu % 1000:
+            yield Finding.error(
+                f"{path}.cpu", f"{group.cpu} is not a whole number of vCPUs", f"write {cpu // 1000 + 1}"
+            )
+        if memory % MIB or memory < GIB:
+            yield Finding.error(
+                f"{path}.memory", f"MKS has no node of {group.memory}", "write 1Gi or more, in Gi or Mi"
+            )
+        for key, too_much, limit in (("cpu", cpu > 32_000, "32 vCPUs"), ("memory", memory > 256 * GIB, "256Gi")):
+            if too_much and not group.flavor:
+                yield Finding.error(f"{path}.{key}", f"a custom node has at most {limit}", "lower it, or name a flavor")
+
+
+def disk_size(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if (size := to_bytes(group.disk_size)) % GIB or not 10 <= size // GIB <= 1228:
+            message = f"MKS has no boot disk of {group.disk_size}"
+            yield Finding.error(f"nodeGroups.{name}.diskSize", message, "write whole Gi, from 10Gi to 1228Gi")
+
+
+def _disks_in(zone: str) -> tuple[str, ...] | None:
+    if zone[:-1] in mks.MULTI_AZ_REGIONS:
+        return ("basic", "universal2", "fast2")
+    if zone[:-1] not in ZONES:
+        return None
+    return (*_CLASSIC_DISKS, "universal2") if {zone, zone[:-1]} & set(_UNIVERSAL2_PLACES) else _CLASSIC_DISKS
+
+
+def disk_type(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for zone in zones_of(stack, name):
+            # Where basicssd and local disks are offered is not documented.
+            if (disks := _disks_in(zone)) and (disk := mks.disk_type(stack, group)) not in (
+                *disks,
+                "basicssd",
+                "local",
+            ):
+                message = f"{zone} has no {disk} disks"
+                yield Finding.error(f"nodeGroups.{name}.diskType", message, f"use one of: {', '.join(disks)}")
+                break
+
+
+def one_zone(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        path, letters = f"nodeGroups.{name}.zones", ZONES.get(stack.region, "abc")
+        if len(group.zones) > 1 and not group.per_zone:
+            yield Finding.error(path, "an MKS group lives in one zone", "list one, or set perZone: true")
+        for zone in group.zones:
+            if not stack.cluster.zones and zone[:-1] == stack.region and zone[-1] not in letters:
+                yield Finding.error(path, f"{zone} is not a zone of {stack.region}", f"use {stack.region}a")
+
+
+def gpu_drivers_problem(autoscaled: bool, drivers: bool) -> Problem:
+    if autoscaled and not drivers:
+        return (
+            "MKS does not autoscale a GPU group without its drivers",
+            "let MKS install them, or make min equal to max",
+        )
+    return None
+
+
+def gpu_drivers(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        path = f"nodeGroups.{name}"
+        if group.gpus and not group.flavor:
+            yield Finding.error(f"{path}.gpus", "a custom node cannot have GPUs", "name a GPU flavour's id in flavor")
+        elif group.gpu_drivers and not group.gpus:
+            yield Finding.error(f"{path}.gpuDrivers", "the group has no GPUs", "state gpus, or remove gpuDrivers")
+        elif group.gpus and (problem := gpu_drivers_problem(group.min < group.max, mks.has_gpu_drivers(group))):
+            yield Finding.error(f"{path}.gpuDrivers", *problem)
+
+
+def scale_to_zero_problem(nodes_in_other_groups: int) -> Problem:
+    if nodes_in_other_groups < 2:
+        message = f"MKS empties a group only while other groups keep 2 nodes, and they keep {nodes_in_other_groups}"
+        return message, "raise another group's min to 2, or this group's to 1"
+    return None
+
+
+def scale_to_zero(stack: Stack) -> Iterator[Finding]:
+    kept = sum(group.min for group in stack.node_groups.values())
+    for name, group in stack.node_groups.items():
+        if kept and group.min == 0 and (problem := scale_to_zero_problem(kept)):
+            yield Finding.error(f"nodeGroups.{name}.min", *problem)
+
+
+def two_workers(stack: Stack) -> Iterator[Finding]:
+    if sum(group.min for group in stack.node_groups.values()) == 1:
+        message = "the cluster can shrink to one worker, where system pods have no spare and auto-repair does not work"
+        yield Finding.warning("nodeGroups", message, "keep at least 2 nodes in all")
+
+
+def zero_or_max(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if group.options.zero_or_max_node_scaling and group.min:
+            message = f"with zeroOrMaxNodeScaling the size is 0 or max, but min is {group.min}"
+            yield Finding.error(f"nodeGroups.{name}.min", message, "set min to 0")
+
+
+def reserved_labels(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        for key in group.labels.keys() & {mks.OWNER_LABEL, mks.SHAPE_LABEL, mks.UNRECORDED_LABEL}:
+            yield Finding.error(f"nodeGroups.{name}.labels.{key}", f"kubetide finds its groups by {key}", "remove it")
+
+
+def mks_limits(stack: Stack) -> Iterator[Finding]:
+    groups = {name: scaling_groups(stack, name) for name in stack.node_groups}
+    for name, twins in groups.items():
+        if (most := twins[0].max) > MOST_NODES:
+            message = f"one MKS group would grow to {most} nodes; the limit is reported to be {MOST_NODES}"
+            yield Finding.warning(f"nodeGroups.{name}.max", message, "confirm it with Selectel, or use more groups")
+    if (count := sum(map(len, groups.values()))) > _MOST_GROUPS:
+        message = f"there would be {count} MKS groups; the limit is reported to be {_MOST_GROUPS} in a region"
+        yield Finding.warning("nodeGroups", message, "confirm it with Selectel, or merge some")
+
+
+SELF_CONTAINED = [disk_size, reserved_labels, zero_or_max]
+RULES = [*SELF_CONTAINED, node_size, disk_type, one_zone, gpu_drivers, scale_to_zero, two_workers, mks_limits]

@@ -1,0 +1,41 @@
+"""The ConfigMap from which MKS's own autoscaler takes each group's options."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from kubetide.derive.groups import scaling_groups
+from kubetide.derive.manifests.common import Manifest, manifest
+from kubetide.spec import Stack
+
+NAME = "cluster-autoscaler-nodegroup-options"
+DEFAULTS = {
+    "scaleDownUtilizationThreshold": 0.5,
+    "scaleDownGpuUtilizationThreshold": 0.5,
+    "scaleDownUnneededTime": "10m",
+    "scaleDownUnreadyTime": "20m",
+    "maxNodeProvisionTime": "15m",
+    "zeroOrMaxNodeScaling": False,
+    "ignoreDaemonSetsUtilization": False,
+}
+
+
+def options_table(stack: Stack, group_ids: Mapping[str, str]) -> str:
+    """MKS has no cluster-wide settings, so those of `autoscaler` are written for every group."""
+    stated = stack.autoscaler.model_dump(by_alias=True, exclude_none=True)
+    shared = {key: stated.get(key, default) for key, default in DEFAULTS.items()}
+    return yaml.safe_dump(
+        {
+            group_ids[scaling.name]: shared | group.options.model_dump(by_alias=True, exclude_none=True)
+            for name, group in stack.node_groups.items()
+            for scaling in scaling_groups(stack, name)
+            if scaling.name in group_ids
+        }
+    )
+
+
+def config_map(table: Any) -> Manifest:
+    # MKS may have made the ConfigMap already, and would then own this key.
+    force = {"pulumi.com/patchForce": "true"}
+    return manifest("v1", "ConfigMap", NAME, "kube-system", annotations=force, data={"config.yaml": table})

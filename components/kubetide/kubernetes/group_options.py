@@ -1,0 +1,29 @@
+"""Options for the autoscaler that MKS brings."""
+
+from collections.abc import Mapping
+from typing import cast
+
+import pulumi
+
+from kubetide.component import Component
+from kubetide.derive.manifests import group_options
+from kubetide.kubernetes.objects import declare
+from kubetide.spec import Stack
+
+
+class SelectelGroupOptions(Component):
+    """One ConfigMap serves all groups. `group_ids` joins the `ids` of the stack's node groups."""
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        group_ids: Mapping[str, pulumi.Input[str]],
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        super().__init__("kubetide:kubernetes:SelectelGroupOptions", name, None, opts)
+        ids = cast(pulumi.Output[Mapping[str, str]], pulumi.Output.from_input(dict(group_ids)))
+        declare(
+            name, group_options.config_map(ids.apply(lambda known: group_options.options_table(stack, known))), self
+        )
+        self.register_outputs({})

@@ -1,0 +1,1 @@
+"""The Selectel side: network, MKS client and resources, cluster and node groups."""

@@ -1,0 +1,55 @@
+"""The MKS control plane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pulumi
+from pulumi import dynamic
+
+from kubetide.component import Component, refuse_errors
+from kubetide.derive import mks
+from kubetide.selectel.cluster_provider import ClusterProvider
+from kubetide.spec import Stack
+
+
+@dataclass(frozen=True)
+class MksRef:
+    """An MKS cluster. `ready` is what its node groups must wait for, such as an upgrade."""
+
+    id: pulumi.Input[str]
+    ready: Sequence[pulumi.Resource] = ()
+
+
+class _Cluster(dynamic.Resource, module="selectel", name="MksCluster"):
+    kubeconfig: pulumi.Output[str]
+
+
+class MksCluster(Component):
+    """`after` must hold the subnet's router interface: its ids alone do not order the cluster after it."""
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        network_id: pulumi.Input[str],
+        subnet_id: pulumi.Input[str],
+        after: Sequence[pulumi.Resource] = (),
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        refuse_errors(stack, "cluster", "selectel:region", "selectel:projectId")
+        super().__init__("kubetide:selectel:Cluster", name, None, opts)
+        cluster = _Cluster(
+            ClusterProvider(),
+            name,
+            mks.cluster_inputs(stack) | {"networkId": network_id, "subnetId": subnet_id, "kubeconfig": None},
+            self.child(
+                depends_on=list(after),
+                protect=stack.cluster.protect or None,
+                additional_secret_outputs=["kubeconfig"],
+                # Two clusters cannot share a name.
+                delete_before_replace=True,
+            ),
+        )
+        self.ref = MksRef(cluster.id, [cluster])
+        self.kubeconfig = pulumi.Output.secret(cluster.kubeconfig)
+        self.register_outputs({"id": cluster.id})

@@ -1,0 +1,60 @@
+"""The network under an MKS cluster."""
+
+import pulumi
+import pulumi_openstack as openstack
+
+from kubetide.checks import selectel_live
+from kubetide.component import Component, StackRefused, refuse_errors, report
+from kubetide.derive import mks
+from kubetide.spec import Finding, Stack
+
+_DNS_SERVERS = ["188.93.16.19", "188.93.17.19"]
+
+
+class SelectelNetwork(Component):
+    """A network, a subnet and a router to the internet; or the user's own. The cluster must wait for `ready`."""
+
+    def __init__(self, name: str, stack: Stack, opts: pulumi.ResourceOptions | None = None) -> None:
+        refuse_errors(stack, "cluster.network", "selectel:region", "selectel:projectId")
+        super().__init__("kubetide:selectel:Network", name, None, opts)
+        # OS_REGION_NAME may name another region, and the OS_* variables need name no project at all.
+        provider = self.get_provider("openstack:index:Provider") or openstack.Provider(
+            name, region=stack.region, tenant_id=stack.project_id, opts=self.child()
+        )
+        lookup, child = pulumi.InvokeOptions(parent=self, provider=provider), self.child(provider=provider)
+        spec, title = stack.cluster.network, stack.cluster.name
+        self.network_id: pulumi.Input[str]
+        self.subnet_id: pulumi.Input[str]
+        self.ready: list[pulumi.Resource] = []
+        if spec.id:
+            self.network_id, self.subnet_id = spec.id, spec.subnets[0]
+            _check_own_subnet(stack, lookup)
+        else:
+            self.network_id = openstack.networking.Network(name, name=title, admin_state_up=True, opts=child).id
+            self.subnet_id = openstack.networking.Subnet(
+                name,
+                name=title,
+                network_id=self.network_id,
+                cidr=spec.cidr or mks.DEFAULT_CIDR,
+                # With DHCP, MKS refuses the cluster with a 403 that looks like a failed login.
+                enable_dhcp=False,
+                dns_nameservers=_DNS_SERVERS,
+                opts=child,
+            ).id
+            outside = openstack.networking.get_network_output(name="external-network", external=True, opts=lookup)
+            router = openstack.networking.Router(name, name=title, external_network_id=outside.id, opts=child)
+            self.ready = [
+                openstack.networking.RouterInterface(name, router_id=router.id, subnet_id=self.subnet_id, opts=child)
+            ]
+        self.register_outputs({"networkId": self.network_id, "subnetId": self.subnet_id})
+
+
+def _check_own_subnet(stack: Stack, lookup: pulumi.InvokeOptions) -> None:
+    subnet_id = stack.cluster.network.subnets[0]
+    try:
+        subnet = openstack.networking.get_subnet(subnet_id=subnet_id, opts=lookup)
+    except Exception as error:  # Pulumi raises nothing more specific.
+        message, fix = f"cannot read the subnet {subnet_id}: {error}", "check its id, its project and its region"
+        raise StackRefused([Finding.error("cluster.network.subnets", message, fix, "unreadable")]) from None
+    if subnet.cidr:
+        report(selectel_live.own_subnet(stack, subnet.network_id, subnet.cidr, subnet.enable_dhcp))
