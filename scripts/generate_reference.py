@@ -39,7 +39,8 @@ def _rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             default = "" if field.default_factory or field.default in (None, [], {}) else field.default
             shown = "required" if field.is_required() else default != "" and f"`{json.dumps(default).strip(chr(34))}`"
             only = {"aws": "AWS", "selectel": "Selectel"}.get((field.json_schema_extra or {}).get("cloud"), "")
-            yield f"| `{key}` | {only} | {shown or ''} | {field.description}{f' One of {choices}.' if choices else ''} |"
+            meaning = field.description + (f" One of {choices}." if choices else "")
+            yield f"| `{key}` | {only} | {shown or ''} | {meaning} |"
         if inner := _model(field):
             step = {dict: ".NAME.", list: "[]."}.get(typing.get_origin(field.annotation), ".")
             yield from _rows(inner, key + step)

@@ -19,7 +19,7 @@ def provider_settings(resource: pulumi.Resource, *keys: str) -> pulumi.Output[di
 
 
 def _state_of(urn: str, keys: tuple[str, ...]) -> pulumi.Output[dict[str, Any]]:
-    """The SDK's class exposes only some settings; the engine has them all. With a URN this reads, and declares nothing."""
+    """The SDK's class exposes only some settings. Given a URN, this reads all from the engine and declares nothing."""
     state = pulumi.CustomResource(
         "pulumi:providers:aws", "settings", dict.fromkeys(keys), pulumi.ResourceOptions(urn=urn)
     )

@@ -1,4 +1,4 @@
-"""What Kubernetes, the kubelet and the clouds accept. Each function gives the cause and the fix, or None for a good value."""
+"""What Kubernetes, the kubelet and the clouds accept. A problem is a cause and a fix; None is a good value."""
 
 import re
 from ipaddress import IPv4Network

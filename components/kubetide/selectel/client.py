@@ -187,7 +187,7 @@ class Client:
                     self._session = self._send(request, _session, repeatable=True)
                 except Rejected as refusal:
                     # Not a Rejected any more: a 404 from Keystone must not read as "the cluster is gone".
-                    suspects = "OS_USERNAME, OS_PASSWORD and OS_DOMAIN_NAME, and that this user is a member of selectel:projectId"
+                    suspects = "OS_USERNAME, OS_PASSWORD and OS_DOMAIN_NAME, and the user's role in selectel:projectId"
                     fix = f"check {suspects if refusal.status in (401, 403) else 'OS_AUTH_URL'}"
                     raise SelectelError(f"the login failed: {refusal.message}", fix) from None
             return self._session
