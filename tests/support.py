@@ -17,6 +17,12 @@ AWS = {
     "kubetide:cluster": {"name": "shop", "cloud": "aws", "version": "1.35"},
     "kubetide:nodeGroups": {"general": {"instanceTypes": ["m6i.large"], "min": 1, "max": 10}},
 }
+SELECTEL = {
+    "selectel:region": "ru-7",
+    "selectel:projectId": "0123456789abcdef0123456789abcdef",
+    "kubetide:cluster": {"name": "shop", "cloud": "selectel", "version": "1.35"},
+    "kubetide:nodeGroups": {"general": {"cpu": 4, "memory": "8Gi", "min": 2, "max": 10}},
+}
 GROUP = {"instanceTypes": ["m6i.large"], "min": 0, "max": 6}
 WEB = {"image": "nginx:1.27", "cpu": "500m", "memory": "512Mi"}
 
