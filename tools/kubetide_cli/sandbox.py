@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kubetide.spec.stack_file import parse_file
 from kubetide_cli.stacks import load_checked, locate
 
 if TYPE_CHECKING:
@@ -30,6 +31,12 @@ BootDelay = Annotated[
     typer.Option(metavar="SECONDS", min=0, help="How long a new node takes to join.", show_default="5, or as last set"),
 ]
 
+# What else is real with each cloud, and what of the cloud is a stand-in.
+_CLOUDS = {
+    "aws": ("", "AWS"),
+    "selectel": (" and kubetide's own Selectel provider and client", "Selectel's API (a local server)"),
+}
+
 
 @app.command()
 def preview(file: File, directory: Directory = None, as_json: Json = False) -> None:
@@ -37,7 +44,7 @@ def preview(file: File, directory: Directory = None, as_json: Json = False) -> N
     path = locate(file)
     load_checked(path)
     with _opened(file, directory, as_json) as sandbox:
-        _report(sandbox.preview(path), "Would change", as_json)
+        _report(sandbox.preview(path), "Would change", path, as_json)
 
 
 @app.command()
@@ -48,7 +55,7 @@ def up(file: File, directory: Directory = None, as_json: Json = False, boot_dela
     path = locate(file)
     load_checked(path)
     with _opened(file, directory, as_json) as sandbox:
-        _report(sandbox.up(path, boot_delay=boot_delay), "Changed", as_json)
+        _report(sandbox.up(path, boot_delay=boot_delay), "Changed", path, as_json)
         typer.echo(f"Running until `kubetide sandbox down`. Kubeconfig: {sandbox.kubeconfig}", err=as_json)
 
 
@@ -57,7 +64,7 @@ def destroy(file: File, directory: Directory = None, as_json: Json = False) -> N
     """Delete the stack's resources. The sandbox stays until `down`."""
     path = locate(file)
     with _opened(file, directory, as_json) as sandbox:
-        _report(sandbox.destroy(path), "Changed", as_json)
+        _report(sandbox.destroy(path), "Changed", path, as_json)
 
 
 @app.command()
@@ -110,7 +117,7 @@ def _default_directory(file: str) -> Path:
     return directory
 
 
-def _report(result: "Result", heading: str, as_json: bool) -> None:
+def _report(result: "Result", heading: str, stack_file: Path, as_json: bool) -> None:
     from kubetide_sandbox.programs import KUBERNETES_VERSION, PULUMI_VERSION
 
     for diagnostic in result.diagnostics:
@@ -118,9 +125,11 @@ def _report(result: "Result", heading: str, as_json: bool) -> None:
             typer.echo(f"warning: {diagnostic}", err=True)
     counts = ", ".join(f"{op} {count}" for op, count in result.changes.items())
     typer.echo(json.dumps({"changes": result.changes}) if as_json else f"{heading}: {counts}")
+    stack = parse_file(stack_file).stack  # `destroy` takes a file with mistakes too
+    also_real, cloud = _CLOUDS[stack.cluster.cloud] if stack else ("", "the cloud")
     typer.echo(
-        f"Real: the Pulumi engine {PULUMI_VERSION}; etcd, API server, scheduler and controller manager of "
+        f"Real: the Pulumi engine {PULUMI_VERSION}{also_real}; etcd, API server, scheduler and controller manager of "
         f"Kubernetes {KUBERNETES_VERSION}, whatever the stack's version.\n"
-        "Stand-ins: the cloud, the provider plugins, the nodes and the autoscaler. No container runs.",
+        f"Stand-ins: {cloud}, the provider plugins, the nodes and the autoscaler. No container runs.",
         err=as_json,
     )

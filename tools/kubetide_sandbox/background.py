@@ -1,5 +1,6 @@
-"""The one background process of a sandbox: it keeps the control plane and the model running."""
+"""The one background process of a sandbox: it keeps the control plane, Selectel's API and the model running."""
 
+import json
 import signal
 import sys
 import threading
@@ -8,10 +9,11 @@ from pathlib import Path
 
 from kubetide_sandbox import programs
 from kubetide_sandbox.errors import SandboxError
-from kubetide_sandbox.layout import Layout
+from kubetide_sandbox.layout import Layout, write_atomically
 from kubetide_sandbox.processes import Family, clean_environment
 
 _NAME = "background"
+_SELECTEL_OPERATION_SECONDS = 0.4
 
 
 class Background:
@@ -49,12 +51,18 @@ class Background:
 def _serve(layout: Layout, prefix: Path) -> None:
     from kubetide_sandbox.control_plane import ControlPlane
     from kubetide_sandbox.model import run as run_model
+    from kubetide_sandbox.selectel import SelectelServer
+    from kubetide_sandbox.store import Store
 
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit("ended by a signal"))
     stop = threading.Event()
     services = [threading.Thread(target=run_model, args=(layout, stop), name="the model", daemon=True)]
-    with ControlPlane(layout, prefix) as control_plane:
+    with (
+        SelectelServer(Store(layout.cloud_state), delay=_SELECTEL_OPERATION_SECONDS) as selectel,
+        ControlPlane(layout, prefix) as control_plane,
+    ):
+        write_atomically(layout.selectel_login, json.dumps(selectel.environment()))
         try:
             for service in services:
                 service.start()

@@ -99,7 +99,10 @@ class Engine:
         return process.returncode == 0
 
     def _environment(self) -> dict[str, str]:
-        return clean_environment(self._layout) | {
+        login = self._layout.selectel_login  # not there before the background process first starts
+        return {
+            **clean_environment(self._layout),
+            **(json.loads(login.read_text()) if login.exists() else {}),
             "PULUMI_HOME": str(self._layout.pulumi_home),
             "PULUMI_BACKEND_URL": f"file://{self._layout.pulumi_state}",
             "PULUMI_CONFIG_PASSPHRASE_FILE": str(self._passphrase),

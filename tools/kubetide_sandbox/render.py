@@ -1,9 +1,10 @@
-"""What a program would declare: it runs under Pulumi's mocks, with the stand-in for AWS behind them."""
+"""What a program would declare: it runs under Pulumi's mocks, with the stand-ins for the clouds behind them."""
 
 import asyncio
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any, cast
 
 from google.protobuf.json_format import MessageToDict, ParseDict
@@ -17,22 +18,26 @@ import kubetide
 from kubetide.spec.stack import Stack
 from kubetide_sandbox.aws.inputs import plain
 from kubetide_sandbox.aws.provider import AwsProvider
-from kubetide_sandbox.aws.seed import seed
-from kubetide_sandbox.plugins.protocol import Props, Refused
+from kubetide_sandbox.plugins.protocol import Props, Refused, StandIn
+from kubetide_sandbox.seed import seed
+from kubetide_sandbox.selectel import offline
+from kubetide_sandbox.selectel.openstack import OpenStackProvider
 from kubetide_sandbox.store import Store
 
 _PROJECT, _STACK = "kubetide", "render"
 _ROOT = "pulumi:pulumi:Stack"
+_STAND_INS: dict[str, Callable[[Store, Props, str], StandIn]] = {"aws": AwsProvider, "openstack": OpenStackProvider}
 _CREDENTIAL = re.compile(r"(password|token|secret|(secret|access|private|client)Key)$|^(stringData|data)$", re.I)
 
 
 def render(stack: Stack) -> list[Props]:
-    """The resources of a stack, components too, by URN. Raises `Refused` for what AWS would refuse."""
+    """The resources of a stack, components too, by URN. Raises `Refused` for what the cloud would refuse."""
     store = Store()
     seed(store, stack)
-    return render_program(
-        lambda: kubetide.AutoscaledCluster(stack.cluster.name, stack), {"aws:region": stack.region}, store
-    )
+    cloud = stack.cluster.cloud
+    with offline.serving(store, stack) if cloud == "selectel" else nullcontext():
+        config = {f"{cloud}:region": stack.region}
+        return render_program(lambda: kubetide.AutoscaledCluster(stack.cluster.name, stack), config, store)
 
 
 def render_program(program: Callable[[], object], config: dict[str, str], store: Store | None = None) -> list[Props]:
@@ -64,17 +69,19 @@ class _Monitor(mocks.MockMonitor):
         super().__init__(cast(mocks.Mocks, None))
         self.declared: dict[str, Props] = {}
         self._store = store
-        self._provider_configs = {"": {key: value for key, value in config.items() if key.startswith("aws:")}}
+        self._config = config
+        self._provider_configs: dict[str, Props] = {}
 
     def Invoke(self, request: resource_pb2.ResourceInvokeRequest) -> Any:
         if request.tok == "pulumi:pulumi:getResource":
             return super().Invoke(request)  # type: ignore[no-untyped-call]
-        result = self._aws(request.provider, request.tok).invoke(request.tok, _values(request.args))
+        result = self._stand_in(request.tok, request.provider, request.tok).invoke(request.tok, _values(request.args))
         return ParseDict({"return": result}, resource_pb2.ResourceInvokeResponse())
 
     def ReadResource(self, request: resource_pb2.ReadResourceRequest) -> resource_pb2.ReadResourceResponse:
         urn = self._urn(request.parent, request.type, request.name)
-        if (outputs := self._aws(request.provider, urn).read(request.type, request.id, {}, {})) is None:
+        stand_in = self._stand_in(request.type, request.provider, urn)
+        if (outputs := stand_in.read(request.type, request.id, {}, {})) is None:
             raise Refused(f"{request.type} {request.id} does not exist")
         return resource_pb2.ReadResourceResponse(urn=urn, properties=ParseDict(outputs, Struct()))
 
@@ -95,13 +102,15 @@ class _Monitor(mocks.MockMonitor):
 
     def _describe(self, urn: str, request: resource_pb2.RegisterResourceRequest) -> Props:
         parent = self.declared.get(request.parent)
+        inputs = _values(request.object, hide_credentials=True)
+        inputs.pop("__provider", None)  # a dynamic resource's pickled provider
         inherited = parent is not None and parent["options"]["protect"]
         return {
             "urn": urn,
             "type": request.type,
             "name": request.name,
             "parent": parent and parent["urn"],
-            "inputs": _values(request.object, hide_credentials=True),
+            "inputs": inputs,
             "options": {
                 "ignoreChanges": list(request.ignoreChanges),
                 "deleteBeforeReplace": request.deleteBeforeReplace,
@@ -112,19 +121,24 @@ class _Monitor(mocks.MockMonitor):
 
     def _create(self, urn: str, request: resource_pb2.RegisterResourceRequest) -> tuple[str, Props]:
         inputs = _values(request.object)
-        if request.type == "pulumi:providers:aws":
+        if request.type.startswith("pulumi:providers:"):
             self._provider_configs[f"{urn}::{request.name}"] = inputs
-        if not request.type.startswith("aws:"):
+        if request.type.startswith(offline.DYNAMIC):
+            return offline.created(request.type, urn, inputs)
+        if request.type.partition(":")[0] not in _STAND_INS:
             return request.name, inputs
-        aws = self._aws(request.provider, urn)
+        cloud = self._stand_in(request.type, request.provider, urn)
         try:
-            return aws.create(request.type, aws.check(request.type, request.name, {}, inputs), preview=False)
+            return cloud.create(request.type, cloud.check(request.type, request.name, {}, inputs), preview=False)
         except Refused as refusal:
             raise Refused(f"{request.type} {request.name}: {refusal}") from None
 
-    def _aws(self, provider: str, urn: str) -> AwsProvider:
+    def _stand_in(self, token: str, provider: str, urn: str) -> StandIn:
+        if (package := token.partition(":")[0]) not in _STAND_INS:
+            raise Refused(f"there is no stand-in for {token}")
+        default = {key.partition(":")[2]: value for key, value in self._config.items() if key.startswith(f"{package}:")}
         # Seeded by URN, so that ids do not depend on which resource happens to be created first.
-        return AwsProvider(self._store, self._provider_configs.get(provider, self._provider_configs[""]), seed=urn)
+        return _STAND_INS[package](self._store, self._provider_configs.get(provider, default), urn)
 
 
 def _values(struct: Struct, hide_credentials: bool = False) -> Props:

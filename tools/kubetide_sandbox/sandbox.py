@@ -117,7 +117,7 @@ class Sandbox:
     def _seed(self, stack_file: Path) -> None:
         """Puts in the cloud what the stack assumes to be there, such as the user's own VPC."""
         from kubetide.spec import StackError, load_stack
-        from kubetide_sandbox.aws.seed import seed
+        from kubetide_sandbox.seed import seed
         from kubetide_sandbox.store import Store
 
         try:

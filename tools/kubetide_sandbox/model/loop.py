@@ -16,7 +16,10 @@ from kubetide_sandbox.model.joining import admit_nodes
 from kubetide_sandbox.model.journal import Journal
 from kubetide_sandbox.model.kubelet import run_pods
 from kubetide_sandbox.model.machines import Machines
+from kubetide_sandbox.model.mks import Mks
+from kubetide_sandbox.model.mks_autoscaler import MksAutoscaler
 from kubetide_sandbox.model.snapshot import Observer, Snapshot
+from kubetide_sandbox.selectel import Project
 from kubetide_sandbox.store import Store
 
 _POLL_SECONDS = 0.15
@@ -27,29 +30,32 @@ _IDLE_SECONDS = 10.0
 
 class Model:
     def __init__(self, layout: Layout, kube: Kube, store: Store) -> None:
-        account = Account(store)
-        self._observer = Observer(kube, [Eks(account)])
+        account, project = Account(store), Project(store)
+        self._mks = Mks(project)
+        self._observer = Observer(kube, [Eks(account), self._mks])
         self._journal = Journal(layout.log("model"))
         machines = Machines(kube, self._journal)
-        autoscaler = Autoscaler(kube, account, Journal(layout.log("autoscaler")))
+        decisions = Journal(layout.log("autoscaler"))
         self._parts: dict[str, Callable[[Snapshot], None]] = {
             "add-ons": Addons(kube).install,
             "machines": lambda seen: machines.boot(seen, layout.settings().boot_delay),
             "kubelet": lambda seen: run_pods(kube, seen),
             "joining": lambda seen: admit_nodes(kube, seen),
             "GPUs": lambda seen: advertise_gpus(kube, seen),
-            "autoscaler": autoscaler.scan,
+            "autoscaler": Autoscaler(kube, account, decisions).scan,
+            "MKS's autoscaler": MksAutoscaler(kube, project, decisions).scan,
         }
 
     def step(self) -> bool:
         """Whether a pod or a machine is waiting. One part's failure does not hold up the others."""
+        was_busy = self._mks.is_busy()  # before the look, which may just miss an operation's end
         seen = self._observer.look()
         for name, part in self._parts.items():
             try:
                 part(seen)
             except Exception as error:
                 self.report(name, error)
-        return bool(seen.unbound) or len(seen.ready_nodes) < len(seen.machines)
+        return was_busy or bool(seen.unbound) or len(seen.ready_nodes) < len(seen.machines)
 
     def report(self, part: str, error: Exception) -> None:
         if not isinstance(error, KubeError):

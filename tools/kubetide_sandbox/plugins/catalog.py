@@ -29,4 +29,11 @@ def _kubernetes(layout: Layout) -> Plugin:
     return Plugin(lambda config: KubernetesProvider(layout, config), is_another_cluster)
 
 
-PLUGINS: dict[str, Callable[[Layout], Plugin]] = {"aws": _aws, "kubernetes": _kubernetes}
+def _openstack(layout: Layout) -> Plugin:
+    from kubetide_sandbox.selectel.openstack import OpenStackProvider, is_another_project
+    from kubetide_sandbox.store import Store
+
+    return Plugin(lambda config: OpenStackProvider(Store(layout.cloud_state), config), is_another_project)
+
+
+PLUGINS: dict[str, Callable[[Layout], Plugin]] = {"aws": _aws, "kubernetes": _kubernetes, "openstack": _openstack}

@@ -33,10 +33,12 @@ def put(state: State, kind: str, record: Props) -> None:
 def visible(state: State, kind: str, place: Props) -> list[Props]:
     """What the project `tenantId` sees in `region`."""
     own = [r for r in table(state, kind).values() if all(r[key] == place[key] for key in ("region", "tenantId"))]
-    if kind != "network":
-        return own
-    id_ = str(uuid.uuid5(uuid.NAMESPACE_DNS, f"external-network.{place['region']}"))
-    return [*own, {"id": id_, "name": "external-network", "external": True, "region": place["region"]}]
+    return [*own, external_network(place["region"])] if kind == "network" else own
+
+
+def external_network(region: str) -> Props:
+    id_ = str(uuid.uuid5(uuid.NAMESPACE_DNS, f"external-network.{region}"))
+    return {"id": id_, "name": "external-network", "external": True, "region": region}
 
 
 def need(state: State, kind: str, id_: str, place: Props) -> Props:
