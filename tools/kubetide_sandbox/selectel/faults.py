@@ -9,6 +9,7 @@ from kubetide_sandbox.selectel.protocol import Json
 Kind = Literal[
     "5xx-before",
     "5xx-after",
+    "404-before",
     "drop-before",
     "drop-after",
     "hang-before",
@@ -25,7 +26,8 @@ class Fault:
 
     "before" and "after" say whether the request took effect. "not-json" takes effect, and is answered with 200 and a
     web page. "ends-in-error" is accepted, and leaves the cluster or group in ERROR. A hang lasts `seconds`, and ends
-    with a dropped connection. `path` is a regular expression, searched for in the request's path.
+    with a dropped connection. `path` is a regular expression, searched for in the request's path. "404-before" is a
+    gateway's page, not the API's answer.
     """
 
     kind: Kind

@@ -16,7 +16,7 @@ def create(call: Call, cluster_id: str) -> Reply:
     clusters.find_idle(call, cluster_id)
     in_pool = sum(len(records.groups_of(call.cloud, other)) for other in clusters.visible(call))
     require(in_pool < MAX_GROUPS, f"a pool holds at most {MAX_GROUPS} node groups")
-    # Whether the real service takes a count of 0 is not documented.
+    require(fields.get("count") or not call.cloud.get("refuses_empty_groups"), "count value is invalid")
     nodes = resized_nodes(call, group, fields.get("count", 0))
     call.cloud["groups"][group["view"]["id"]] = group
     _begin(call, group, "PENDING_CREATE", {"nodes": nodes})

@@ -113,6 +113,11 @@ class Project:
         with self._change() as cloud:
             cloud["versions"] = list(versions)
 
+    def refuse_empty_groups(self) -> None:
+        """Whether the real service creates a group with no nodes is not documented, so the stand-in can do either."""
+        with self._change() as cloud:
+            cloud["refuses_empty_groups"] = True
+
     def set_delay(self, seconds: float) -> None:
         with self._change() as cloud:
             cloud["delay"] = seconds

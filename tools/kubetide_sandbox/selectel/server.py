@@ -15,6 +15,7 @@ _HTML = {"Content-Type": "text/html"}
 _FAULTY_REPLIES = {
     "5xx-before": Reply(502, b"<html><h1>502 Bad Gateway</h1></html>", _HTML),
     "5xx-after": Reply(500),
+    "404-before": Reply(404, b"<html><h1>404 Not Found</h1></html>", _HTML),
     "not-json": Reply(200, b"<html><h1>Back soon</h1></html>", _HTML),
 }
 
