@@ -1,8 +1,10 @@
 """A client for Selectel's Keystone, MKS API v1 and quota manager."""
 
+import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -18,10 +20,16 @@ T = TypeVar("T")
 Body = dict[str, Any]
 
 RETRY_SECONDS = 2 * MINUTE
+# Longer, because the operation in the way may be the creation of servers.
+BUSY_SECONDS = 30 * MINUTE
 _TIMEOUT = httpx.Timeout(120, connect=15)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_BUSY = (409, 429)
 _MKS, _QUOTAS = "managed-kubernetes", "quota-manager"
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_tls_context = cache(httpx.create_ssl_context)
+
+# At the DEBUG level httpcore logs every answer's headers, and Keystone's hold the token.
+logging.getLogger("httpcore.http11").addFilter(lambda record: "x-subject-token" not in record.getMessage().lower())
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class _Session:
 
 
 def _field(key: str, kind: type[T]) -> Callable[[httpx.Response], T]:
-    adapter = TypeAdapter(kind)
+    adapter: TypeAdapter[T] = _adapter(kind)
     return lambda response: adapter.validate_python(response.json()[key])
 
 
@@ -48,15 +56,23 @@ def _kubeconfig(response: httpx.Response) -> str:
 
 
 def _session(response: httpx.Response) -> _Session:
-    catalog = TypeAdapter(list[CatalogEntry]).validate_python(response.json()["token"]["catalog"])
+    catalog = _adapter(list[CatalogEntry]).validate_python(response.json()["token"]["catalog"])
     return _Session(response.headers["X-Subject-Token"], catalog)
 
 
-def _reason(response: httpx.Response) -> str:
+def _failure(what: str, response: httpx.Response) -> SelectelError:
+    status = response.status_code
     try:
-        return f"{response.status_code} {response.json()['error']['message']}"
+        reason = response.json()["error"]["message"]
     except (ValueError, KeyError, TypeError):
-        return f"{response.status_code} {response.reason_phrase}"
+        reason = None
+    said = f"Selectel answered {what} with {status} {reason or response.reason_phrase}"
+    # A gateway's 404 page must not read as "it is gone": Pulumi would forget something that is still billed.
+    if not response.is_client_error or (
+        status == 404 and reason is None and "X-Auth-Token" in response.request.headers
+    ):
+        return Uncertain(said)
+    return Rejected(status, said)
 
 
 class Client:
@@ -66,7 +82,7 @@ class Client:
         self._credentials = Credentials.from_environment()
         self._project_id = project_id
         self._region = region
-        self._http = httpx.Client(timeout=_TIMEOUT)
+        self._http = httpx.Client(timeout=_TIMEOUT, verify=_tls_context())
         self._session: _Session | None = None
         self._login_lock = threading.Lock()
 
@@ -142,7 +158,7 @@ class Client:
         service: str = _MKS,
     ) -> T:
         logins_left = 3
-        while True:
+        for _ in attempts(BUSY_SECONDS):
             session = self._logged_in()
             request = self._http.build_request(
                 method, self._endpoint(session, service) + path, json=body, headers={"X-Auth-Token": session.token}
@@ -150,9 +166,15 @@ class Client:
             try:
                 return self._send(request, read, repeatable)
             except Rejected as refusal:
-                if refusal.status != 401 or not (logins_left := logins_left - 1):
-                    raise
+                last = refusal
+            if last.status == 401 and (logins_left := logins_left - 1):
                 self._session = None  # The token has expired, and the request had no effect.
+            elif last.status != 409:
+                break
+            elif not repeatable:
+                # MKS may be busy with this very request, from a try that was killed.
+                raise Uncertain(last.message)
+        raise last
 
     def _send(self, request: httpx.Request, read: Callable[[httpx.Response], T], repeatable: bool) -> T:
         what = f"{request.method} {request.url.path}"
@@ -162,8 +184,7 @@ class Client:
                 response = self._http.send(request)
                 if response.is_success:
                     return read(response)
-                said = f"Selectel answered {what} with {_reason(response)}"
-                failure = Rejected(response.status_code, said) if response.is_client_error else Uncertain(said)
+                failure = _failure(what, response)
             except _NEVER_SENT as error:
                 failure = SelectelError(
                     f"cannot reach {request.url.host}: {error}", "check OS_AUTH_URL and the network"
@@ -172,7 +193,7 @@ class Client:
                 failure = Uncertain(f"{what} got no answer ({type(error).__name__})")
             except (ValueError, KeyError, TypeError, yaml.YAMLError):
                 failure = Uncertain(f"{what} got an answer that is not the API's")
-            if (isinstance(failure, Rejected) and failure.status not in _BUSY) or (
+            if (isinstance(failure, Rejected) and failure.status != 429) or (
                 isinstance(failure, Uncertain) and not repeatable
             ):
                 break

@@ -46,18 +46,22 @@ class ClusterProvider(dynamic.ResourceProvider):
 
 
 def _named(client: Client, props: Props) -> Cluster | None:
-    return next((cluster for cluster in client.clusters() if cluster.name.lower() == props["name"]), None)
-
-
-def _left_behind(client: Client, props: Props) -> Cluster | None:
-    """The cluster of a create that was never recorded. Groups come only after the record, so it has none."""
-    if (cluster := _named(client, props)) is None:
+    """The cluster of this name, unless it is on its way out. Groups come only after a create is recorded."""
+    cluster = next((cluster for cluster in client.clusters() if cluster.name.lower() == props["name"]), None)
+    if cluster is None:
         return None
     if cluster.status == "PENDING_DELETE":
         _delete(client, cluster.id)
         return None
     if (cluster.network_id, cluster.subnet_id) != (props["networkId"], props["subnetId"]) or client.groups(cluster.id):
         raise SelectelError(f"the project already has another cluster called {cluster.name}", "choose another name")
+    return cluster
+
+
+def _left_behind(client: Client, props: Props) -> Cluster | None:
+    """The cluster of a create that was never recorded, if it is fit to keep."""
+    if (cluster := _named(client, props)) is None:
+        return None
     fixed = {
         "cluster_type": props["clusterType"],
         "cni_type": props["cniType"],
@@ -73,12 +77,21 @@ def _left_behind(client: Client, props: Props) -> Cluster | None:
     return None
 
 
+def _newest_offered(client: Client, props: Props) -> str:
+    minor, least = props["version"], int(props.get("minPatch") or 0)
+    patches = [int(each.rpartition(".")[2]) for each in client.versions() if each.rpartition(".")[0] == minor]
+    if not patches:
+        raise SelectelError(f"MKS does not offer Kubernetes {minor}", "choose another cluster.version")
+    if max(patches) < least:
+        raise SelectelError(
+            f"MKS does not offer Kubernetes {minor}.{least}", f"lower cluster.minPatch to {max(patches)}"
+        )
+    return f"{minor}.{max(patches)}"
+
+
 def _create(client: Client, props: Props) -> Cluster:
-    offered = [version for version in client.versions() if version.rpartition(".")[0] == props["version"]]
-    if not offered:
-        raise SelectelError(f"MKS does not offer Kubernetes {props['version']}", "choose another cluster.version")
     body = request_body(props, (*FIXED, *SETTINGS)) | {
-        "kube_version": max(offered, key=lambda version: int(version.rpartition(".")[2])),
+        "kube_version": _newest_offered(client, props),
         "zonal": props["clusterType"] == "BASIC",
     }
     return write_once(lambda: client.create_cluster(body), lambda: _named(client, props))
@@ -91,9 +104,12 @@ def _converge(client: Client, cluster_id: str, wanted: Props, olds: Props) -> Pr
     if steps not in (0, 1):
         message = f"the cluster runs {cluster.minor}, and MKS goes up by one minor at a time, never down"
         raise SelectelError(message, f"set cluster.version to {cluster.minor} or the next")
+    least_patch = wanted.get("minPatch") or 0
+    if least_patch > (0 if steps else cluster.patch):
+        _newest_offered(client, wanted)  # Upgrades take no target, so one that would fall short must not begin.
     if steps:
         cluster = _upgrade(client, cluster, "minor")
-    if cluster.patch < (wanted.get("minPatch") or 0):
+    if cluster.patch < least_patch:
         cluster = _upgrade(client, cluster, "patch")
 
     settings = request_body(wanted, SETTINGS)
@@ -108,15 +124,13 @@ def _converge(client: Client, cluster_id: str, wanted: Props, olds: Props) -> Pr
 
 
 def _upgrade(client: Client, before: Cluster, step: str) -> Cluster:
-    def moved(live: Cluster) -> bool:
-        return live.minor != before.minor if step == "minor" else live.kube_version != before.kube_version
+    def upgraded() -> Cluster | None:
+        # Only the version proves it: a busy cluster may be busy with something else.
+        live = idle_cluster(client, before.id, seconds=_UPGRADE_SECONDS)
+        moved = live.minor != before.minor if step == "minor" else live.kube_version != before.kube_version
+        return live if moved else None
 
-    def begun() -> bool:
-        live = client.cluster(before.id)
-        return live is None or live.status != "ACTIVE" or moved(live)
-
-    write_once(lambda: client.upgrade_cluster(before.id, step), begun)
-    return idle_cluster(client, before.id, moved, _UPGRADE_SECONDS)
+    return write_once(lambda: client.upgrade_cluster(before.id, step), upgraded)
 
 
 def _delete(client: Client, cluster_id: str) -> None:

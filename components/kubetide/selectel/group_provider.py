@@ -112,7 +112,7 @@ class _Groups:
 
     def left_behind(self) -> str | None:
         for listed in self.ours():
-            if UNRECORDED_LABEL in listed.labels and listed.labels.get(SHAPE_LABEL) == shape_of(self._props):
+            if self._adoptable(listed):
                 group = self._client.group(self.cluster, listed.id)
                 if group and group.status not in ("ERROR", "PENDING_DELETE"):
                     return group.id
@@ -125,12 +125,14 @@ class _Groups:
         size = self._within_bounds(max((len(group.nodes) for group in before), default=0))
         body = request_body(self._props, FIXED) | self._settings({UNRECORDED_LABEL: "true"})
 
+        known = {group.id for group in before}
+
+        def born() -> str | None:
+            idle_cluster(self._client, self.cluster)
+            return next((group.id for group in self.ours() if group.id not in known and self._adoptable(group)), None)
+
         def post(count: int) -> str:
-            known = {group.id for group in before}
-            return write_once(
-                lambda: self._client.create_group(self.cluster, body | {"count": count}),
-                lambda: next((group.id for group in self.ours() if group.id not in known), None),
-            )
+            return write_once(lambda: self._client.create_group(self.cluster, body | {"count": count}), born)
 
         try:
             return post(size)
@@ -184,6 +186,9 @@ class _Groups:
 
         wait(f"the node group {group_id} to be idle", begun)
         wait(f"the node group {group_id} to go", lambda: self._client.group(self.cluster, group_id) is None)
+
+    def _adoptable(self, group: NodeGroup) -> bool:
+        return UNRECORDED_LABEL in group.labels and group.labels.get(SHAPE_LABEL) == shape_of(self._props)
 
     def _resize(self, group_id: str, size: int) -> None:
         before = len(self.idle(group_id).nodes)
