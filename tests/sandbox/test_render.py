@@ -90,12 +90,13 @@ def test_an_explicit_provider_decides_the_region():
 def test_every_sample_renders_the_same_each_time(file):
     stack = load_stack(file)
     resources = render(stack)
-    assert "aws:eks/cluster:Cluster" in {each["type"] for each in resources}
+    clusters = {"aws": "aws:eks/cluster:Cluster", "selectel": "pulumi-python:dynamic/selectel:MksCluster"}
+    assert clusters[stack.cluster.cloud] in {each["type"] for each in resources}
     assert render(stack) == resources
 
 
 def test_rendering_needs_nothing_from_the_sandbox_extra():
-    absent = dict.fromkeys(["rattler", "psutil", "filelock", "kubernetes", "cryptography"])
+    absent = dict.fromkeys(["rattler", "psutil", "filelock", "lightkube", "httpx2", "cryptography"])
     code = f"import sys; sys.modules.update({absent}); import kubetide_sandbox.render"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -22,8 +22,8 @@ _PATIENCE = 45.0
 _WHAT_WAS_REAL = f"""
 Real:      the Pulumi engine {PULUMI_VERSION} and kubetide's program; etcd and the API server, scheduler and
            controller manager of Kubernetes {KUBERNETES_VERSION}. Every figure above was read from that API server.
-Modelled:  AWS, the provider plugins, the nodes and the Cluster Autoscaler. No container ran. A new node
-           boots in {BOOT_DELAY:.0f} s here; on AWS it takes minutes, and so do the pods that wait for it."""
+Modelled:  the cloud, the provider plugins, the nodes and the Cluster Autoscaler. No container ran. A new node
+           boots in {BOOT_DELAY:.0f} s here; on a cloud it takes minutes, and so do the pods that wait for it."""
 
 
 def say(text: str) -> None:

@@ -1,5 +1,4 @@
 import pytest
-import yaml
 
 from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Refused
 from kubetide_sandbox.selectel import clusters, records
@@ -7,9 +6,8 @@ from kubetide_sandbox.selectel.openstack import OpenStackProvider
 from kubetide_sandbox.selectel.protocol import Call
 from kubetide_sandbox.selectel.seed import seed
 from kubetide_sandbox.store import Store
-from tests.support import sample, stack
+from tests.support import SELECTEL, stack
 
-SELECTEL = yaml.safe_load(sample("selectel").read_text())["config"]
 PLACE = {"region": "ru-7", "tenantId": SELECTEL["selectel:projectId"]}
 NETWORK, SUBNET, ROUTER, INTERFACE = (
     f"openstack:networking/{name}:{name[0].upper()}{name[1:]}"
