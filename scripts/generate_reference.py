@@ -1,4 +1,4 @@
-"""Writes docs/stack-file.md from the spec, so that the two cannot disagree."""
+"""Writes the reference tables in docs/ from the code, so that the two cannot disagree."""
 
 import json
 import typing
@@ -11,8 +11,9 @@ from pydantic.fields import FieldInfo
 
 from kubetide.spec import Stack
 from kubetide.spec.parse import SECTIONS
+from kubetide_policies.rules import BY_SUBJECT
 
-PAGE = Path(__file__).parents[1] / "docs" / "stack-file.md"
+DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- Below this line: python scripts/generate_reference.py -->\n"
 
 
@@ -46,7 +47,7 @@ def _rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             yield from _rows(inner, key + step)
 
 
-def page() -> str:
+def _stack_keys() -> list[str]:
     lines = []
     for field in Stack.model_fields.values():
         if field.alias in SECTIONS:
@@ -54,8 +55,25 @@ def page() -> str:
             lines += [field.description, ""] if field.description else []
             if model := _model(field):
                 lines += ["| Key | Only on | Default | Meaning |", "|---|---|---|---|", *_rows(model)]
-    return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines).rstrip() + "\n"
+    return lines
+
+
+def _policies() -> Iterator[str]:
+    for subject, policies in BY_SUBJECT.items():
+        yield from ["", f"### {subject}", "", "| Policy | Level | Holds that |", "|---|---|---|"]
+        for policy in policies:
+            limits = "".join(f" Default `{key}`: `{json.dumps(value)}`." for key, value in policy.defaults.items())
+            yield f"| `{policy.name}` | {'advisory' if policy.advisory else 'mandatory'} | {policy.description}{limits} |"
+
+
+def pages() -> dict[Path, str]:
+    tables = {DOCS / "stack-file.md": _stack_keys(), DOCS / "policies.md": list(_policies())}
+    return {
+        page: page.read_text().partition(MARK)[0] + MARK + "\n".join(lines).rstrip() + "\n"
+        for page, lines in tables.items()
+    }
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for path, text in pages().items():
+        path.write_text(text)

@@ -1,5 +1,6 @@
 from scripts import generate_reference
 
 
-def test_the_stack_reference_is_what_the_spec_says():
-    assert generate_reference.PAGE.read_text() == generate_reference.page(), "run scripts/generate_reference.py"
+def test_the_reference_tables_are_what_the_code_says():
+    for page, text in generate_reference.pages().items():
+        assert page.read_text() == text, "run scripts/generate_reference.py"

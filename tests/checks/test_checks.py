@@ -100,7 +100,7 @@ WARNINGS = [
     (general(min=3, max=3), "group-can-scale", "cannot scale"),
     (web(scale={"max": 60}), "group-can-grow", "needs 20 nodes"),
     (spare(**SHAPE | {"cpu": "200m"}), "placeholders-are-large-enough", "for: web"),
-    (autoscaler(image="example.com/ca:v1.31.5"), "autoscaler-version", "1.31"),
+    (autoscaler(image="example.com/ca:v1.31.5"), "autoscaler-image", "1.31"),
     (autoscaler(nodeSelector={"node-role.kubernetes.io/control-plane": ""}), "system-pods-have-a-node", "such nodes"),
 ]
 
@@ -163,3 +163,22 @@ def test_no_value_in_any_place_ends_in_a_traceback(path, data):
     found = check_parsed(parsed)
     assert parsed.whole or found
     assert all(finding.path and finding.rule and finding.message and finding.fix for finding in found)
+
+
+def test_a_finding_is_waived_by_its_rule_with_a_reason():
+    assert findings(**general(min=3, max=3), waivers={"group-can-scale": "licensed per node"}) == []
+    assert findings(**general(min=0), waivers={"system-group": "other groups run them"}) == []
+
+
+@pytest.mark.parametrize(
+    ("waivers", "said"),
+    [
+        ({"group-can-scal": "x"}, "did you mean group-can-scale?"),
+        ({"group-can-scale": None}, "no reason"),
+        ({"instance-type": "it is new"}, "cannot declare"),
+    ],
+)
+def test_a_waiver_that_cannot_hold_is_an_error(waivers, said):
+    found = findings(**general(instanceTypes=["m99.large"]), waivers=waivers)
+    assert [finding.rule for finding in found] == ["instance-type", "waivers"]
+    assert said in str(found[1])

@@ -30,6 +30,16 @@ BootDelay = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", min=0, help="How long a new node takes to join.", show_default="5, or as last set"),
 ]
+PolicyConfig = Annotated[
+    Path | None,
+    typer.Option(metavar="JSON", exists=True, dir_okay=False, help="Levels, limits and waivers for the policy pack."),
+]
+Program = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PY", exists=True, dir_okay=False, help="A one-file Pulumi program to run in place of kubetide's."
+    ),
+]
 
 # What else is real with each cloud, and what of the cloud is a stand-in.
 _CLOUDS = {
@@ -39,22 +49,37 @@ _CLOUDS = {
 
 
 @app.command()
-def preview(file: File, directory: Directory = None, as_json: Json = False) -> None:
-    """Show what `up` would change."""
+def preview(
+    file: File,
+    directory: Directory = None,
+    as_json: Json = False,
+    policy_config: PolicyConfig = None,
+    program: Program = None,
+) -> None:
+    """Show what `up` would change, and run the policy pack."""
     path = locate(file)
-    load_checked(path)
+    if program is None:
+        load_checked(path)
     with _opened(file, directory, as_json) as sandbox:
+        sandbox.policy_config, sandbox.program = policy_config, program
         _report(sandbox.preview(path), "Would change", path, as_json)
 
 
 @app.command()
-def up(file: File, directory: Directory = None, as_json: Json = False, boot_delay: BootDelay = None) -> None:
+def up(
+    file: File,
+    directory: Directory = None,
+    as_json: Json = False,
+    boot_delay: BootDelay = None,
+    policy_config: PolicyConfig = None,
+) -> None:
     """Create or update the stack, and leave its cluster running."""
     if boot_delay is not None and not math.isfinite(boot_delay):
         raise typer.BadParameter("give a number of seconds", param_hint="--boot-delay")
     path = locate(file)
     load_checked(path)
     with _opened(file, directory, as_json) as sandbox:
+        sandbox.policy_config = policy_config
         _report(sandbox.up(path, boot_delay=boot_delay), "Changed", path, as_json)
         typer.echo(f"Running until `kubetide sandbox down`. Kubeconfig: {sandbox.kubeconfig}", err=as_json)
 
@@ -123,12 +148,14 @@ def _report(result: "Result", heading: str, stack_file: Path, as_json: bool) -> 
     for diagnostic in result.diagnostics:
         if diagnostic.severity == "warning":
             typer.echo(f"warning: {diagnostic}", err=True)
+    for violation in result.violations:
+        typer.echo(violation, err=True)
     counts = ", ".join(f"{op} {count}" for op, count in result.changes.items())
     typer.echo(json.dumps({"changes": result.changes}) if as_json else f"{heading}: {counts}")
     stack = parse_file(stack_file).stack  # `destroy` takes a file with mistakes too
     also_real, cloud = _CLOUDS[stack.cluster.cloud] if stack else ("", "the cloud")
     typer.echo(
-        f"Real: the Pulumi engine {PULUMI_VERSION}{also_real}; etcd, API server, scheduler and controller manager of "
+        f"Real: the Pulumi engine {PULUMI_VERSION}, the policy pack{also_real}; etcd, API server, scheduler and controller manager of "
         f"Kubernetes {KUBERNETES_VERSION}, whatever the stack's version.\n"
         f"Stand-ins: {cloud}, the provider plugins, the nodes and the autoscaler. No container runs.",
         err=as_json,

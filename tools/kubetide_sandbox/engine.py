@@ -67,6 +67,7 @@ class Engine:
     def _reasons(self, result: Result) -> str:
         # "info#err" is the program's standard error, where a crash leaves its traceback.
         reasons = [str(each) for each in result.diagnostics if each.severity in ("error", "info#err")]
+        reasons += map(str, result.violations)
         return "\n".join(dict.fromkeys(reasons)) or self._layout.log_tail(_NAME)
 
     def _init_stack(self) -> None:

@@ -26,6 +26,8 @@ for name, value in cluster.outputs.items():
     pulumi.export(name, value)
 """
 
+POLICY_PACK = "from kubetide_policies.pack import serve\n\nserve()\n"
+
 _TEXT = "tag:yaml.org,2002:str"
 
 
@@ -33,6 +35,14 @@ def write_project(layout: Layout, program: Path | None) -> None:
     layout.project.mkdir(exist_ok=True)
     (layout.project / "Pulumi.yaml").write_text(json.dumps({"name": "kubetide", "runtime": "python"}))
     (layout.project / "__main__.py").write_bytes(program.read_bytes() if program else PROGRAM.encode())
+
+
+def write_policy_pack(layout: Layout) -> Path:
+    directory = layout.root / "policies"
+    directory.mkdir(exist_ok=True)
+    (directory / "PulumiPolicy.yaml").write_text("runtime: python\n")
+    (directory / "__main__.py").write_text(POLICY_PACK)
+    return directory
 
 
 def write_launchers(layout: Layout) -> Path:

@@ -40,6 +40,17 @@ class Diagnostic:
         return f"{resource.type} {resource.name}: {self.message}"
 
 
+@dataclass(frozen=True)
+class Violation:
+    policy: str
+    level: str
+    message: str
+
+    def __str__(self) -> str:
+        # Pulumi puts the policy's description first.
+        return f"[{self.level}] {self.policy}: " + "\n  ".join(self.message.splitlines()[1:])
+
+
 @dataclass
 class Result:
     """Secret outputs read `[secret]`."""
@@ -47,6 +58,7 @@ class Result:
     changes: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_OPERATIONS, 0))
     steps: list[Step] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    violations: list[Violation] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
 
     def record(self, event: dict[str, Any]) -> Step | None:
@@ -61,6 +73,9 @@ class Result:
         elif (said := event.get("diagnosticEvent")) and said["severity"] != "debug":
             if message := _DECORATION.sub("", said["message"]).strip():
                 self.diagnostics.append(Diagnostic(said["severity"], message, said.get("urn", "")))
+        elif found := event.get("policyEvent"):
+            message = _DECORATION.sub("", found["message"]).strip()
+            self.violations.append(Violation(found["policyName"], found["enforcementLevel"], message))
         elif summary := event.get("summaryEvent"):
             self.changes = {op: (summary.get("resourceChanges") or {}).get(op, 0) for op in _OPERATIONS}
         return None

@@ -12,7 +12,7 @@ from kubetide_sandbox.engine import Engine, OnStep
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.layout import Layout, Settings
 from kubetide_sandbox.processes import signals_as_exceptions
-from kubetide_sandbox.project import sandbox_config
+from kubetide_sandbox.project import sandbox_config, write_policy_pack
 from kubetide_sandbox.result import Result
 
 
@@ -22,9 +22,17 @@ class Sandbox:
     Only a successful `up` leaves a sandbox running that was not. `program` replaces kubetide's own `__main__.py`.
     """
 
-    def __init__(self, directory: Path | str, *, program: Path | None = None, on_step: OnStep | None = None) -> None:
+    def __init__(
+        self,
+        directory: Path | str,
+        *,
+        program: Path | None = None,
+        policy_config: Path | None = None,
+        on_step: OnStep | None = None,
+    ) -> None:
         self.layout = Layout(directory)
         self.program = program
+        self.policy_config = policy_config
         self.background = Background(self.layout)
         self.engine = Engine(self.layout)
         self._on_step = on_step
@@ -43,7 +51,7 @@ class Sandbox:
         with self._locked():
             try:
                 with self._running(stack_file):
-                    return self.engine.run(["preview"], self._on_step)
+                    return self.engine.run(["preview", *self._policy_flags()], self._on_step)
             finally:
                 if not existed:
                     self.layout.remove()
@@ -52,11 +60,15 @@ class Sandbox:
         """`boot_delay` is how long a new node takes to join, in seconds. It holds until it is given again."""
         with self._locked(), self._running(stack_file, stay=True):
             # As in `pulumi up`, the preview refuses what it can before anything changes.
+            # Where there is nothing to harm yet, one run does for both.
+            flags, previewed = self._policy_flags(), Result()
             if self.engine.has_resources():
-                self.engine.run(["preview"])
+                flags, previewed = [], self.engine.run(["preview", *flags])
             if boot_delay is not None:
                 self.layout.save_settings(Settings(boot_delay=boot_delay))
-            return self.engine.run(["up", "--yes", "--skip-preview"], self._on_step)
+            result = self.engine.run(["up", "--yes", "--skip-preview", *flags], self._on_step)
+            result.violations += previewed.violations
+            return result
 
     def refresh(self, stack_file: Path) -> Result:
         with self._locked(must_exist=True), self._running(stack_file):
@@ -74,6 +86,10 @@ class Sandbox:
                 self.engine.family.end()
                 self.background.stop()
                 self.layout.remove()
+
+    def _policy_flags(self) -> list[str]:
+        config = ["--policy-pack-config", str(self.policy_config.resolve())] if self.policy_config else []
+        return ["--policy-pack", str(write_policy_pack(self.layout)), *config]
 
     @contextmanager
     def _locked(self, *, must_exist: bool = False) -> Iterator[None]:

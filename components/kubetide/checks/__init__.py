@@ -16,6 +16,7 @@ from kubetide.checks import (
     selectel_groups,
     workloads,
 )
+from kubetide.checks.waivers import faulty_waivers, is_waived, unwaived
 from kubetide.spec import Finding, Stack
 from kubetide.spec.findings import errors_in
 from kubetide.spec.parse import Parsed
@@ -44,8 +45,14 @@ def _findings(stack: Stack) -> tuple[Finding, ...]:
 
 
 def check(stack: Stack) -> list[Finding]:
-    """Every finding about the stack, errors first."""
-    return sorted(_findings(stack), key=lambda finding: finding.level)
+    """Every finding about the stack that is not waived, errors first."""
+    found = _findings(stack)
+    names = [rule_name(rule) for rules in RULES.values() for rule in rules]
+    return sorted([*unwaived(stack, found), *faulty_waivers(stack, names, found)], key=lambda finding: finding.level)
+
+
+def waived(stack: Stack) -> list[Finding]:
+    return [finding for finding in _findings(stack) if is_waived(stack, finding)]
 
 
 def check_parsed(parsed: Parsed) -> list[Finding]:

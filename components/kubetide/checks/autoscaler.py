@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubetide.checks.syntax import label_key_problem, label_value_problem
+from kubetide.checks.syntax import Problem, label_key_problem, label_value_problem
 from kubetide.derive import autoscaler
 from kubetide.spec import Finding, Stack
 from kubetide.spec.autoscaler import EXPANDERS
@@ -15,9 +15,21 @@ def autoscaler_version(stack: Stack) -> Iterator[Finding]:
         oldest, *_, newest = autoscaler.RELEASES
         message = f"kubetide knows no Cluster Autoscaler release for Kubernetes {version}"
         yield Finding.error("cluster.version", message, f"use {oldest} to {newest}, or name one in autoscaler.image")
-    elif image and (minor := autoscaler.image_minor(image)) and minor != version:
-        message = f"the image is for Kubernetes {minor}, so it simulates another scheduler than {version} has"
-        yield Finding.warning("autoscaler.image", message, f"use a v{version} image once there is one")
+
+
+def image_problem(image: str, version: str) -> Problem:
+    if (minor := autoscaler.image_minor(image)) and minor != version:
+        release = autoscaler.RELEASES.get(version, f"a v{version} image once there is one")
+        return (
+            f"the image is for Kubernetes {minor}, so it simulates another scheduler than {version} has",
+            f"use {release}",
+        )
+    return None
+
+
+def autoscaler_image(stack: Stack) -> Iterator[Finding]:
+    if problem := image_problem(stack.autoscaler.image or "", stack.cluster.version):
+        yield Finding.warning("autoscaler.image", *problem)
 
 
 def expanders(stack: Stack) -> Iterator[Finding]:
@@ -53,4 +65,4 @@ def autoscaler_placement_syntax(stack: Stack) -> Iterator[Finding]:
 
 
 SELF_CONTAINED = [expanders, autoscaler_placement_syntax]
-RULES = [*SELF_CONTAINED, autoscaler_version, priorities_are_used]
+RULES = [*SELF_CONTAINED, autoscaler_version, autoscaler_image, priorities_are_used]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic.alias_generators import to_camel
 
 from kubetide.capacity.aws_instances import InstanceType, instance_types
-from kubetide.checks.syntax import in_domain
+from kubetide.checks.syntax import Problem, in_domain
 from kubetide.derive import asg_tags
 from kubetide.derive.groups import instances_of, scaling_groups
 from kubetide.derive.names import ACCELERATOR_LABEL
@@ -35,9 +35,7 @@ def instance_type_count(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(path, f"AWS takes {most} types for this kind of group", "remove some")
 
 
-def unequal_shapes(instances: list[InstanceType]) -> str | None:
-    """Why these types cannot share a group, if they cannot."""
-
+def shapes_problem(instances: list[InstanceType]) -> Problem:
     def described(instance: InstanceType) -> str:
         gpus = f", {instance.gpus} GPU" if instance.gpus else ""
         return f"{instance.vcpus} vCPU, {instance.memory_mib / 1024:g} GiB, {instance.arch}{gpus}"
@@ -46,15 +44,16 @@ def unequal_shapes(instances: list[InstanceType]) -> str | None:
         if described(other) != described(first := instances[0]):
             return (
                 f"{first.name} ({described(first)}) and {other.name} ({described(other)}) differ in shape or "
-                "architecture, but the autoscaler plans as if every node were the first"
+                "architecture, but the autoscaler plans as if every node were the first",
+                "give each shape a group of its own",
             )
     return None
 
 
 def one_shape(stack: Stack) -> Iterator[Finding]:
     for name, group in stack.node_groups.items():
-        if cause := unequal_shapes(instances_of(group)):
-            yield Finding.error(f"nodeGroups.{name}.instanceTypes", cause, "give each shape a group of its own")
+        if problem := shapes_problem(instances_of(group)):
+            yield Finding.error(f"nodeGroups.{name}.instanceTypes", *problem)
 
 
 def disk_size(stack: Stack) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kubetide.checks.syntax import label_key_problem, label_value_problem, node_label_problem
+from kubetide.checks.syntax import Problem, label_key_problem, label_value_problem, node_label_problem
 from kubetide.derive.forecast import MAX_NODES
 from kubetide.derive.groups import system_groups, zones_of
 from kubetide.derive.names import GROUP_LABEL
@@ -32,18 +32,30 @@ def group_name(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(f"nodeGroups.{name}", message, problem[1])
 
 
+def bounds_problem(low: int, high: int) -> Problem:
+    return (
+        (f"min is {low}, above max, which is {high}", f"lower min, or raise max to {low} or more")
+        if low > high
+        else None
+    )
+
+
+def fixed_size_problem(low: int, high: int) -> Problem:
+    return (
+        (f"min and max are both {high}, so the group cannot scale", "raise max, or lower min") if low == high else None
+    )
+
+
 def group_bounds(stack: Stack) -> Iterator[Finding]:
     for name, group in stack.node_groups.items():
-        if group.min > group.max:
-            message = f"min is {group.min}, above max, which is {group.max}"
-            yield Finding.error(f"nodeGroups.{name}.min", message, f"lower min, or raise max to {group.min} or more")
+        if problem := bounds_problem(group.min, group.max):
+            yield Finding.error(f"nodeGroups.{name}.min", *problem)
 
 
 def group_can_scale(stack: Stack) -> Iterator[Finding]:
     for name, group in stack.node_groups.items():
-        if group.min == group.max:
-            message = f"min and max are both {group.max}, so the group cannot scale"
-            yield Finding.warning(f"nodeGroups.{name}.max", message, "raise max, or lower min")
+        if problem := fixed_size_problem(group.min, group.max):
+            yield Finding.warning(f"nodeGroups.{name}.max", *problem)
 
 
 def twins_have_room(stack: Stack) -> Iterator[Finding]:

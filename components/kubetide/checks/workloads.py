@@ -5,10 +5,15 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
+from kubetide.checks.groups import bounds_problem
 from kubetide.checks.syntax import dns_label_problem, subdomain_problem
 from kubetide.spec import Finding, SecretKey, Stack
 from kubetide.spec.quantity import parse_quantity
 
+REPLICAS_WHILE_SCALED = (
+    "it states replicas and is scaled too, so each update would undo what the pod autoscaler did",
+    "remove replicas; the scaler's minimum is the floor",
+)
 _NEED_AN_IMAGE = {"command", "env", "port", "limits", "safe_to_evict"}
 
 
@@ -26,16 +31,14 @@ def workload_name(stack: Stack) -> Iterator[Finding]:
 def replicas_or_scale(stack: Stack) -> Iterator[Finding]:
     for name, workload in stack.workloads.items():
         if workload.scale and workload.replicas is not None:
-            message = "with both replicas and scale, each update would undo what the pod autoscaler did"
-            yield Finding.error(f"workloads.{name}.replicas", message, "remove replicas; scale.min is the floor")
+            yield Finding.error(f"workloads.{name}.replicas", *REPLICAS_WHILE_SCALED)
 
 
 def scale_bounds(stack: Stack) -> Iterator[Finding]:
     for name, workload in stack.workloads.items():
         path, scale = f"workloads.{name}.scale.min", workload.scale
-        if scale and scale.min > scale.max:
-            message = f"min is {scale.min}, above max, which is {scale.max}"
-            yield Finding.error(path, message, f"lower min, or raise max to {scale.min} or more")
+        if scale and (problem := bounds_problem(scale.min, scale.max)):
+            yield Finding.error(path, *problem)
         elif scale and scale.min == 0:
             yield Finding.error(path, "with no pod there is no CPU use to wake the workload", "set min to 1 or more")
 

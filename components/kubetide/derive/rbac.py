@@ -18,6 +18,25 @@ def rule(api_group: str, resources: str, verbs: str, *names: str) -> Rule:
     return {"apiGroups": [api_group], "resources": resources.split(), "verbs": verbs.split(), **only}
 
 
+def needed_by_autoscaler(minor: int) -> list[tuple[str, str, str]]:
+    """Each (API group, resource, verb) that this minor cannot scale without, across the cluster."""
+    since = {
+        "volumeattachments": 32,
+        "resourceslices": 35,
+        "resourceclaims": 35,
+        "deviceclasses": 35,
+        "pods/status": 1000,
+    }
+    return [
+        (each["apiGroups"][0], resource, verb)
+        for each in AUTOSCALER_CLUSTER_RULES
+        for resource in each["resources"]
+        for verb in each["verbs"]
+        # It reads through caches, which list and watch.
+        if minor >= since.get(resource, 0) and (verb != "get" or resource == "nodes")
+    ]
+
+
 AUTOSCALER_CLUSTER_RULES = [
     rule("", "nodes", f"{_READ} update"),
     rule("", "pods namespaces services replicationcontrollers persistentvolumes persistentvolumeclaims", _READ),

@@ -1,9 +1,9 @@
 """Selectel's credentials. They come from the environment alone, so that they never reach Pulumi's state."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from kubetide.selectel.errors import SelectelError
 
@@ -13,6 +13,8 @@ _REQUIRED = {
     "OS_USERNAME": "a service user's name",
     "OS_PASSWORD": "that user's password",
 }
+# The password is sent there, so plain http will do only on this machine.
+_ADDRESS = re.compile(r"(https://[\w.-]+|http://127\.0\.0\.1|http://localhost)(:\d{1,5})?(/[\w./-]*)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,7 @@ class Credentials:
         if missing := [name for name, value in values.items() if not value]:
             fix = "set " + "; ".join(f"{name} to {_REQUIRED[name]}" for name in missing)
             raise SelectelError(f"the environment lacks {', '.join(missing)}", fix)
-        url = urlsplit(values["OS_AUTH_URL"])
-        if url.scheme != "https" and (url.scheme, url.hostname) not in (("http", "127.0.0.1"), ("http", "localhost")):
+        if not _ADDRESS.fullmatch(values["OS_AUTH_URL"]):
             raise SelectelError("OS_AUTH_URL is not an https address", f"set it to {_REQUIRED['OS_AUTH_URL']}")
         return cls(*values.values())
 

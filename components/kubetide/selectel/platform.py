@@ -7,6 +7,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from kubetide.checks import selectel_live
+from kubetide.checks.waivers import unwaived
 from kubetide.component import Component, report
 from kubetide.kubernetes.group_options import SelectelGroupOptions
 from kubetide.kubernetes.objects import cluster_provider
@@ -26,7 +27,7 @@ class SelectelPlatform:
 
 
 def declare_platform(name: str, stack: Stack, parent: Component) -> SelectelPlatform:
-    report(selectel_live.findings(stack, observe(stack, owner())))
+    report(unwaived(stack, selectel_live.findings(stack, observe(stack, owner()))))
 
     network = SelectelNetwork(name, stack, parent.child())
     cluster = MksCluster(name, stack, network.network_id, network.subnet_id, network.ready, parent.child())

@@ -24,6 +24,9 @@ class Stack(Model):
     headroom: dict[Name, HeadroomSpec] = Field(
         default={}, description="A map by name. Prefer the form with `for` and `pods`."
     )
+    waivers: dict[Name, Name] = Field(
+        default={}, description="A map from a rule, or a policy, to your reason for accepting what it finds."
+    )
 
     def __hash__(self) -> int:
         # By identity, so that what is derived from a stack can be cached although it holds maps.

@@ -1,6 +1,7 @@
 import pytest
 
-from kubetide_sandbox.model.autoscaler.flags import Stalled, read_flags, seconds
+from kubetide.derive.command_line import seconds
+from kubetide_sandbox.model.autoscaler.flags import Stalled, read_flags
 
 
 def read(*flags, minor=35, command="/cluster-autoscaler"):

@@ -2,15 +2,17 @@ from dataclasses import replace
 
 import pytest
 
+from kubetide.capacity.reading import requests_of
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group, admits
+from kubetide.derive.command_line import Flags
 from kubetide.spec.quantity import GIB
 from kubetide.spec.taints import Taint
 from kubetide_sandbox.aws.account import ScalingGroup
 from kubetide_sandbox.model.autoscaler.discovery import discover
-from kubetide_sandbox.model.autoscaler.flags import Flags, Stalled
+from kubetide_sandbox.model.autoscaler.flags import Stalled
 from kubetide_sandbox.model.autoscaler.templates import from_tags
-from kubetide_sandbox.model.objects import pods_of, requests_of, with_affinities
+from kubetide_sandbox.model.objects import pods_of, with_affinities
 
 TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
 

@@ -1,13 +1,14 @@
 """Reads Kubernetes objects into the terms of the arithmetic."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
+from kubetide.capacity.reading import requests_of, resources_of, tolerations_of
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group, Pods
-from kubetide.spec.quantity import format_bytes, format_cpu, to_bytes, to_millicores
-from kubetide.spec.taints import Taint, Toleration
+from kubetide.spec.quantity import format_bytes, format_cpu
+from kubetide.spec.taints import Taint
 from kubetide_sandbox.kube import Obj
 
 GPU = "nvidia.com/gpu"
@@ -36,11 +37,6 @@ def daemon_set_of(pod: Obj) -> str | None:
     return next((o["name"] for o in pod["metadata"].get("ownerReferences", []) if o["kind"] == "DaemonSet"), None)
 
 
-def resources_of(quantities: Mapping[str, str]) -> Resources:
-    others = (to_bytes(quantities.get(name, "0")) for name in ("memory", "pods", GPU, "ephemeral-storage"))
-    return Resources(to_millicores(quantities.get("cpu", "0")), *others)
-
-
 def quantities_of(resources: Resources) -> dict[str, str]:
     quantities = {
         "cpu": format_cpu(resources.cpu),
@@ -52,35 +48,14 @@ def quantities_of(resources: Resources) -> dict[str, str]:
     return {name: quantity for name, quantity in quantities.items() if quantity != "0"}
 
 
-def requests_of(spec: Obj) -> Resources:
-    """A pod needs room for its containers and sidecars together, and for each init container in its turn."""
-
-    def of(container: Obj) -> Resources:
-        resources = container.get("resources", {})
-        return resources_of(resources.get("limits", {}) | resources.get("requests", {}))
-
-    sidecars, peaks = Resources(), []
-    for container in spec.get("initContainers", []):
-        peaks.append(sidecars + of(container))
-        if container.get("restartPolicy") == "Always":
-            sidecars = peaks[-1]
-    peaks.append(sum(map(of, spec["containers"]), sidecars))
-    peak = Resources(*map(max, zip(*(each.amounts() for each in peaks), strict=True)))
-    return peak + resources_of(spec.get("overhead", {})) + Resources(pods=1)
-
-
 def pods_of(name: str, spec: Obj) -> Pods:
     selector = dict(spec.get("nodeSelector", {}))
     affinity = spec.get("affinity", {}).get("nodeAffinity", {})
     if required := affinity.get("requiredDuringSchedulingIgnoredDuringExecution"):
         selector[_AFFINITY + json.dumps(required["nodeSelectorTerms"])] = ""
-    tolerations = tuple(
-        Toleration(t.get("key", ""), None if t.get("operator") == "Exists" else t.get("value", ""), t.get("effect"))
-        for t in spec.get("tolerations", [])
-    )
     ports = (port for container in spec["containers"] for port in container.get("ports", []))
     host_ports = frozenset(port["hostPort"] for port in ports if port.get("hostPort"))
-    return Pods(name, requests_of(spec), 1, selector, tolerations, spec.get("priority", 0), host_ports)
+    return Pods(name, requests_of(spec), 1, selector, tolerations_of(spec), spec.get("priority", 0), host_ports)
 
 
 def batched(pods: Iterable[Obj]) -> list[Pods]:

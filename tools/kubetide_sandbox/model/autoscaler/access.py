@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from kubetide.derive.command_line import Flags
 from kubetide_sandbox.aws.account import Account
 from kubetide_sandbox.kube import Kube
-from kubetide_sandbox.model.autoscaler.flags import Flags, Stalled
+from kubetide_sandbox.model.autoscaler.flags import Stalled
 
 # It does nothing until it has filled a cache of each of these. By the first minor that does so, and API group.
 _CACHED = {

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import yaml
 
+from kubetide.derive.command_line import Flags
 from kubetide_sandbox.aws.account import ScalingGroup
 from kubetide_sandbox.model.autoscaler.access import ServiceAccount
-from kubetide_sandbox.model.autoscaler.flags import Flags, Stalled
+from kubetide_sandbox.model.autoscaler.flags import Stalled
 
 _PRIORITIES = "cluster-autoscaler-priority-expander"
 

@@ -7,11 +7,12 @@ from datetime import datetime
 
 from kubetide.capacity.expanders import priority_of
 from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, expendable, scale_up
+from kubetide.derive.command_line import Flags, seconds
 from kubetide_sandbox.aws.account import Account, Cluster, ScalingGroup
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model.autoscaler.access import ServiceAccount, require_rbac, require_role
 from kubetide_sandbox.model.autoscaler.discovery import discover, read_priorities
-from kubetide_sandbox.model.autoscaler.flags import Flags, Stalled, is_autoscaler, read_flags, seconds
+from kubetide_sandbox.model.autoscaler.flags import Stalled, is_autoscaler, read_flags
 from kubetide_sandbox.model.autoscaler.templates import from_tags
 from kubetide_sandbox.model.autoscaler.twins import with_balance_keys
 from kubetide_sandbox.model.eks import modelled_cluster

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from kubetide.capacity.aws_instances import instance_types
+from kubetide.capacity.reading import resources_of
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group
 from kubetide.spec.quantity import MIB, parse_quantity
 from kubetide.spec.taints import EFFECTS, Taint
 from kubetide_sandbox.aws.account import Nodegroup, ScalingGroup
 from kubetide_sandbox.model.eks import machine_labels
-from kubetide_sandbox.model.objects import quantities_of, resources_of
+from kubetide_sandbox.model.objects import quantities_of
 
 _TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kubetide.capacity.scaling import Group
 from kubetide.capacity.similarity import NodeShape, similar, similar_by_labels
-from kubetide_sandbox.model.autoscaler.flags import Flags
+from kubetide.derive.command_line import Flags
 
 
 def with_balance_keys(groups: Sequence[Group], templates: Mapping[str, Group], flags: Flags) -> Iterator[Group]:

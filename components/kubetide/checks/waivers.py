@@ -1,0 +1,46 @@
+"""Findings that the user has accepted, by rule and with a reason."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import suggest
+
+# Rules that are judged elsewhere: against the live cloud, or by the policy pack, which honours the same waivers.
+LIVE_RULES = ("quota",)
+POLICY_RULES = (
+    "autoscaler-discovery", "autoscaler-flags", "autoscaler-has-role", "autoscaler-not-evictable",
+    "autoscaler-rbac", "autoscaler-reads", "desired-size-is-ignored", "discovery-tags", "disruption-budget",
+    "encrypted-disks", "group-ceiling", "hpa-target", "imdsv2", "no-autoscaler-on-selectel", "one-node-autoscaler",
+    "placeholder-grace-period", "placeholder-never-preempts", "placeholder-not-default", "pod-requests",
+    "resize-is-limited", "role-trust", "template-tags",
+)  # fmt: skip
+# With one of these, kubetide could not tell what to declare, or would accept a key and ignore it.
+UNWAIVABLE = frozenset((
+    "admins", "autoscaler-version", "cluster-zones", "deployed-by-us", "group-name", "group-options", "group-zones",
+    "headroom-form", "instance-type", "instance-type-count", "known-group", "known-workload", "label-syntax",
+    "network-range", "node-size", "one-subnet", "one-zone", "other-clouds-key", "own-network", "project",
+    "replicas-or-scale", "taint-syntax", "waivers",
+))  # fmt: skip
+
+
+def is_waived(stack: Stack, finding: Finding) -> bool:
+    return finding.rule in stack.waivers and (finding.level == "warning" or finding.rule not in UNWAIVABLE)
+
+
+def unwaived(stack: Stack, findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if not is_waived(stack, finding)]
+
+
+def faulty_waivers(stack: Stack, rules: Collection[str], found: Iterable[Finding]) -> Iterator[Finding]:
+    known = {*rules, *LIVE_RULES, *POLICY_RULES}
+    standing = {finding.rule for finding in unwaived(stack, found)}
+    for rule, reason in stack.waivers.items():
+        path = f"waivers.{rule}"
+        if rule not in known:
+            fix = suggest(rule, known, "use the name in brackets after a finding")
+            yield Finding.error(path, f"there is no rule {rule} that can be waived", fix, "waivers")
+        elif not reason:
+            yield Finding.error(path, "the waiver gives no reason", "say why the finding is acceptable", "waivers")
+        elif rule in standing:
+            message = f"kubetide cannot declare the stack while {rule} fails"
+            yield Finding.error(path, message, "mend that finding, and remove the waiver", "waivers")

@@ -1,0 +1,3 @@
+from kubetide_policies.pack import serve
+
+serve()

@@ -1,0 +1,1 @@
+"""A policy pack that catches autoscaling mistakes in any Pulumi program."""

@@ -1,0 +1,48 @@
+"""What a policy is: a plain function whose name is the policy's and whose docstring is its description."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from kubetide_policies.program import Program, Resource
+
+Settings = Mapping[str, Any]
+Problems = Iterable[tuple[str, str] | None]
+Violations = Iterable[tuple[Resource, tuple[str, str] | None]]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """With `each`, it judges one resource before that is created. With `whole`, the program, as a preview ends."""
+
+    each: Callable[..., Problems] | None = None
+    whole: Callable[..., Violations] | None = None
+    advisory: bool = False
+    defaults: Settings = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self._function.__name__.replace("_", "-")
+
+    @property
+    def description(self) -> str:
+        return str(self._function.__doc__)
+
+    @property
+    def _function(self) -> Callable[..., Any]:
+        function = self.each or self.whole
+        assert function
+        return function
+
+    def judge(self, program: Program, settings: Settings) -> Iterator[tuple[Resource, str]]:
+        """Each violation that `settings` does not waive, with its message."""
+        arguments = [{**self.defaults, **settings}] if self.defaults else []
+        found: Violations
+        if self.each:
+            found = [(resource, each) for resource in program.resources for each in self.each(resource, *arguments)]
+        else:
+            found = self._function(program, *arguments)
+        waivers = settings.get("waivers", {})
+        for resource, problem in dict.fromkeys(found):
+            if problem and not any(waivers.get(key) for key in ("*", resource.name, resource.urn)):
+                yield resource, f"{resource.name}: {problem[0]}\nfix: {problem[1]}"

@@ -1,0 +1,139 @@
+"""A program's resources as the policies see them: their inputs, of which a preview knows only some."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+
+class _Unknown:
+    """Stands for a value that only the update will know. It is true, and equal to nothing that a policy tests for."""
+
+    def __repr__(self) -> str:
+        return "unknown"
+
+
+UNKNOWN: Final[Any] = _Unknown()
+CLUSTERS = ("aws:eks/cluster:Cluster", "MksCluster", "MksClusterV1")
+
+
+def dig(value: Any, path: str) -> Any:
+    """The value at a dotted path: None if it is absent, and UNKNOWN if anything on the way is unknown."""
+    for key in path.split("."):
+        if value is UNKNOWN:
+            return UNKNOWN
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def is_known(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(is_known, value.values() if isinstance(value, dict) else value))
+    return value is not UNKNOWN
+
+
+def listed(value: Any) -> list[Any]:
+    """The known items of a list. IAM and YAML also write one item without the list."""
+    return [
+        item for item in (value if isinstance(value, list) else [value]) if item is not None and item is not UNKNOWN
+    ]
+
+
+def number(value: Any) -> int | None:
+    return int(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+@dataclass(eq=False)
+class Resource:
+    """`sources` are the resources that each input was computed from: they say what an unknown id stands for."""
+
+    type: str
+    name: str
+    urn: str
+    inputs: dict[str, Any]
+    ignore_changes: Sequence[str] = ()
+    outputs: dict[str, Any] = field(default_factory=dict)
+    sources: Mapping[str, Sequence["Resource"]] = field(default_factory=dict)
+    provider: "Resource | None" = None
+
+    def __getitem__(self, path: str) -> Any:
+        return dig(self.inputs, path)
+
+    def is_a(self, *kinds: str) -> bool:
+        """A kind is a type token, or the end of one."""
+        return any(self.type == kind or self.type.endswith(f":{kind}") for kind in kinds)
+
+    def ignores(self, path: str) -> bool:
+        spelt = (each.replace('["', ".").replace('"]', "").replace("_", "").lower() for each in self.ignore_changes)
+        return any(each == "*" or f"{path.lower()}.".startswith(f"{each.removesuffix('.*')}.") for each in spelt)
+
+    def names(self) -> set[str]:
+        """The names, ids and ARNs by which others may refer to it."""
+        values = (side.get(key) for side in (self.inputs, self.outputs) for key in ("name", "id", "arn"))
+        return {value for value in values if isinstance(value, str) and value}
+
+    @property
+    def object_name(self) -> Any:
+        return self["metadata.name"]
+
+    @property
+    def namespace(self) -> Any:
+        return self["metadata.namespace"] or "default"
+
+
+class Program:
+    def __init__(self, resources: Iterable[Resource]) -> None:
+        self.resources = list(resources)
+        self._clusters = self.all(*CLUSTERS)
+        self._cluster_of: dict[Resource, Resource | None] = {}
+
+    def all(self, *kinds: str) -> list[Resource]:
+        return [resource for resource in self.resources if resource.is_a(*kinds)]
+
+    def referred_to(self, resource: Resource, path: str, *kinds: str) -> list[Resource]:
+        """The resources of these kinds that an input names, or was computed from."""
+        value, candidates = resource[path], self.all(*kinds)
+        if isinstance(value, str) and (named := [each for each in candidates if value in each.names()]):
+            return named
+        return [each for each in resource.sources.get(path.partition(".")[0], ()) if each in candidates]
+
+    def referring_to(self, target: Resource, kind: str, path: str) -> list[Resource]:
+        return [each for each in self.all(kind) if target in self.referred_to(each, path, target.type)]
+
+    def cluster_of(self, resource: Resource) -> Resource | None:
+        """The cluster of this program that the resource belongs to, where that can be told."""
+        if len(self._clusters) == 1:
+            return self._clusters[0]
+        if resource not in self._cluster_of:
+            found = {each for each in _ancestry(resource, set()) if each in self._clusters}
+            self._cluster_of[resource] = found.pop() if len(found) == 1 else None
+        return self._cluster_of[resource]
+
+    def beside(self, resource: Resource, *kinds: str) -> list[Resource]:
+        """The resources of these kinds in the same cluster."""
+        cluster = self.cluster_of(resource)
+
+        def same(other: Resource) -> bool:
+            if cluster is None and other.type.startswith("kubernetes:") and resource.type.startswith("kubernetes:"):
+                return other.provider is resource.provider
+            return self.cluster_of(other) is cluster
+
+        return [each for each in self.all(*kinds) if same(each)]
+
+    def object(self, near: Resource, kind: str, name: Any, namespace: Any = None) -> Resource | None:
+        """A Kubernetes object of the same cluster, by name."""
+        return next(
+            (
+                each
+                for each in self.beside(near, kind)
+                if isinstance(name, str) and each.object_name == name and namespace in (None, each.namespace)
+            ),
+            None,
+        )
+
+
+def _ancestry(resource: Resource, seen: set[Resource]) -> Iterator[Resource]:
+    for each in (resource.provider, *(source for sources in resource.sources.values() for source in sources)):
+        if each and each not in seen:
+            seen.add(each)
+            yield each
+            yield from _ancestry(each, seen)

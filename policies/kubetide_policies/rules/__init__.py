@@ -1,0 +1,13 @@
+"""Every policy of the pack, by subject."""
+
+from kubetide_policies.rules import autoscaler, groups, headroom, identity, pods, selectel
+
+BY_SUBJECT = {
+    "Node groups": groups.POLICIES,
+    "Identity": identity.POLICIES,
+    "The autoscaler": autoscaler.POLICIES,
+    "Headroom": headroom.POLICIES,
+    "Pods": pods.POLICIES,
+    "Selectel": selectel.POLICIES,
+}
+POLICIES = [policy for policies in BY_SUBJECT.values() for policy in policies]

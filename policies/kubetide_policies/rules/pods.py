@@ -1,0 +1,98 @@
+"""Pods and their autoscalers."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from kubetide.checks.workloads import REPLICAS_WHILE_SCALED
+from kubetide_policies.pods import containers, pod_template
+from kubetide_policies.policy import Policy, Problems, Violations
+from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, number
+
+HPA = "HorizontalPodAutoscaler"
+SCALERS = (HPA, "ScaledObject")
+
+
+def target_of(program: Program, scaler: Resource, path: str = "spec.scaleTargetRef") -> Resource | None:
+    kind, name = scaler[f"{path}.kind"] or "Deployment", scaler[f"{path}.name"]
+    if not isinstance(kind, str):
+        return None
+    by_source = program.referred_to(scaler, "spec", kind) if name is UNKNOWN else []
+    return program.object(scaler, kind, name, scaler.namespace) or next(iter(by_source), None)
+
+
+def _scaled(program: Program) -> Iterator[tuple[Resource, Resource]]:
+    return ((scaler, target) for scaler in program.all(*SCALERS) if (target := target_of(program, scaler)))
+
+
+def pod_requests(resource: Resource) -> Problems:
+    """Every container requests CPU and memory: the autoscalers see nothing else."""
+    if dig(pod_template(resource), "spec.resources"):
+        return
+    for container in containers(resource):
+        # A limit with no request is also the request.
+        missing = [
+            each
+            for each in ("cpu", "memory")
+            if not any(dig(container, f"resources.{side}.{each}") for side in ("requests", "limits"))
+        ]
+        if missing:
+            yield f"the container {container.get('name')} requests no {' or '.join(missing)}", "set resources.requests"
+
+
+def replicas_or_scale(program: Program) -> Violations:
+    """A scaled workload states no `replicas`."""
+    for _, target in _scaled(program):
+        if number(target["spec.replicas"]) is not None and not target.ignores("spec.replicas"):
+            yield target, REPLICAS_WHILE_SCALED
+
+
+def hpa_target(resource: Resource) -> Problems:
+    """No HPA points at a DaemonSet."""
+    if resource.is_a(*SCALERS) and resource["spec.scaleTargetRef.kind"] == "DaemonSet":
+        yield "a DaemonSet has no replica count to change", "remove the scaler, or use a Deployment"
+
+
+def _fewest_pods(program: Program, budget: Resource) -> int | None:
+    wanted = budget["spec.selector.matchLabels"]
+    if not isinstance(wanted, dict) or not is_known(wanted):
+        return None
+    counts = {}
+    for each in program.beside(budget, "Deployment", "StatefulSet"):
+        labels = dig(pod_template(each), "metadata.labels")
+        if each.namespace == budget.namespace and isinstance(labels, dict) and wanted.items() <= labels.items():
+            counts[each] = 1 if each["spec.replicas"] is None else each["spec.replicas"]
+    for scaler in program.beside(budget, *SCALERS):
+        target = target_of(program, scaler)
+        if target is None and not is_known([scaler["spec.scaleTargetRef"], scaler.namespace]):
+            return None
+        if target is None and any(each.object_name is UNKNOWN for each in counts):
+            return None
+        if target in counts:
+            counts[target] = scaler["spec.minReplicas"] or scaler["spec.minReplicaCount"] or 1
+    return sum(counts.values()) if counts and is_known(list(counts.values())) else None
+
+
+def _pods(amount: Any, total: int) -> int | None:
+    if isinstance(amount, str) and amount.removesuffix("%").isdigit():
+        return math.ceil(int(amount[:-1]) * total / 100) if amount.endswith("%") else int(amount)
+    return number(amount)
+
+
+def disruption_budget(program: Program) -> Violations:
+    """A disruption budget allows an eviction, even at the workload's minimum."""
+    fix = "use maxUnavailable: 1"
+    for budget in program.all("PodDisruptionBudget"):
+        fewest, keep = _fewest_pods(program, budget), budget["spec.minAvailable"]
+        if _pods(budget["spec.maxUnavailable"], 100) == 0 or keep == "100%":
+            yield budget, ("it allows no eviction, so no node with these pods can be drained", fix)
+        elif fewest and (_pods(keep, fewest) or 0) >= fewest:
+            yield budget, (f"minAvailable is {keep} and there may be only {fewest} pods, so none could be evicted", fix)
+
+
+POLICIES = [
+    Policy(each=pod_requests),
+    Policy(whole=replicas_or_scale),
+    Policy(each=hpa_target),
+    Policy(whole=disruption_budget),
+]

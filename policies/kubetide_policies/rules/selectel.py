@@ -1,0 +1,39 @@
+"""Selectel MKS: kubetide's own resources, and those of Selectel's provider."""
+
+from kubetide.checks.selectel_groups import gpu_drivers_problem, scale_to_zero_problem
+from kubetide_policies.node_groups import MKS, bounds
+from kubetide_policies.pods import runs_cluster_autoscaler
+from kubetide_policies.policy import Policy, Problems, Settings, Violations
+from kubetide_policies.program import Program, Resource
+
+
+def scale_to_zero(program: Program) -> Violations:
+    """A group can be empty only while other groups keep two nodes."""
+    for group in program.all(*MKS):
+        if group["enableAutoscale"] is True and group["autoscaleMinNodes"] == 0:
+            others = [bounds(each) for each in program.beside(group, *MKS) if each is not group]
+            # A cluster from elsewhere may have groups that are out of sight.
+            if program.cluster_of(group) and None not in others:
+                yield group, scale_to_zero_problem(sum(each[0] for each in others if each))
+
+
+def gpu_drivers(resource: Resource, settings: Settings) -> Problems:
+    """An autoscaled GPU group has its drivers. It is known by `gpuFlavors`, or by a label or taint that says GPU."""
+    if resource.is_a(*MKS) and resource["flavorId"]:
+        marks = str([resource["labels"], resource["taints"]]).lower()
+        if resource["flavorId"] in settings["gpuFlavors"] or "gpu" in marks or "nvidia" in marks:
+            yield gpu_drivers_problem(resource["enableAutoscale"] is True, bool(resource["installNvidiaDevicePlugin"]))
+
+
+def no_autoscaler_on_selectel(program: Program) -> Violations:
+    """No Cluster Autoscaler is deployed on MKS, which brings its own."""
+    for resource in filter(runs_cluster_autoscaler, program.resources):
+        if (cluster := program.cluster_of(resource)) and "Mks" in cluster.type:
+            yield resource, ("MKS already runs a Cluster Autoscaler", "remove it, and enable autoscaling on the groups")
+
+
+POLICIES = [
+    Policy(whole=scale_to_zero),
+    Policy(each=gpu_drivers, defaults={"gpuFlavors": ["3021"]}),
+    Policy(whole=no_autoscaler_on_selectel),
+]
