@@ -8,6 +8,7 @@ from kubetide.derive.asg_tags import discovery_tags
 Document = dict[str, Any]
 
 STS_AUDIENCE = "sts.amazonaws.com"
+_DESCRIBE_NODE_GROUP = "eks:DescribeNodegroup"
 AUTOSCALER_READS = (
     "autoscaling:DescribeAutoScalingGroups",
     "autoscaling:DescribeAutoScalingInstances",
@@ -17,7 +18,7 @@ AUTOSCALER_READS = (
     "ec2:DescribeInstanceTypes",
     "ec2:DescribeLaunchTemplateVersions",
     "ec2:GetInstanceTypesFromInstanceRequirements",
-    "eks:DescribeNodegroup",
+    _DESCRIBE_NODE_GROUP,
 )
 AUTOSCALER_WRITES = ("autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
 NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy")
@@ -76,8 +77,13 @@ def pod_identity_trust(cluster_arn: str, namespace: str, service_account: str) -
 def autoscaler_policy(account: Account, cluster: str) -> Document:
     ours = {f"aws:ResourceTag/{key}": value for key, value in discovery_tags(cluster).items()}
     return document(
-        # The Describe calls have no resource to test: a condition here would deny them.
-        {"Sid": "Read", "Action": list(AUTOSCALER_READS), "Resource": "*"},
+        # These calls have no resource to test: a condition here would deny them.
+        {"Sid": "Read", "Action": [read for read in AUTOSCALER_READS if read != _DESCRIBE_NODE_GROUP], "Resource": "*"},
+        {
+            "Sid": "ReadThisClustersNodeGroups",
+            "Action": [_DESCRIBE_NODE_GROUP],
+            "Resource": account.arn("eks", f"nodegroup/{cluster}/*/*"),
+        },
         {
             "Sid": "ResizeThisClustersGroups",
             "Action": list(AUTOSCALER_WRITES),
