@@ -1,0 +1,82 @@
+"""The real API server as a judge. Only what an object needs in order to be judged is really created."""
+
+import time
+from contextlib import suppress
+
+import yaml
+
+from kubetide_sandbox.kube import KubeError, UnknownKind
+
+_RESTRICTED = "judge-restricted"
+
+
+def pod_template(obj):
+    """The pod that this object makes or is, if any."""
+    if obj["kind"] == "Pod":
+        return obj
+    spec = obj.get("spec", {})
+    template = spec.get("jobTemplate", {}).get("spec", spec).get("template", {})
+    return template if "containers" in template.get("spec", {}) else None
+
+
+class ApiServer:
+    def __init__(self, kube):
+        self._kube = kube
+        self._own_groups = {"", *(group["name"] for group in kube.request("GET", "/apis")["groups"])}
+        self._ensure("v1", "Namespace", name=_RESTRICTED, labels={"pod-security.kubernetes.io/enforce": "restricted"})
+
+    def is_custom(self, obj):
+        return obj["apiVersion"].rpartition("/")[0] not in self._own_groups
+
+    def define(self, directory):
+        """Installs the CRDs in a directory's YAML files."""
+        for path in sorted(directory.glob("*.yaml")):
+            for crd in filter(None, yaml.safe_load_all(path.read_text())):
+                if crd["kind"] == "CustomResourceDefinition":
+                    # A conversion webhook would make the API server dial out.
+                    crd["spec"].pop("conversion", None)
+                    self._kube.apply(crd, force=True)
+                    self._wait_until_served(crd["spec"])
+
+    def refusal(self, obj):
+        """Why strict validation refuses the object, or None."""
+        if namespace := obj["metadata"].get("namespace"):
+            self._ensure("v1", "Namespace", name=namespace)
+        return self._dry_run(obj)
+
+    def restricted_refusal(self, obj, beside):
+        """Why the object's pod may not run at the `restricted` level, or None. `beside` is the rest of its stack."""
+        template = pod_template(obj)
+        spec = template["spec"]
+        self._ensure("v1", "ServiceAccount", name=spec.get("serviceAccountName", "default"), namespace=_RESTRICTED)
+        for other in beside:
+            if other["kind"] == "PriorityClass":
+                self._kube.apply(other)
+        metadata = template.get("metadata", {}) | {"name": "judged", "namespace": _RESTRICTED}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+        # Admission learns of a new priority class a moment after it is stored.
+        for _ in range(50):
+            if "no PriorityClass" not in ((refusal := self._dry_run(pod)) or ""):
+                break
+            time.sleep(0.1)
+        return refusal
+
+    def _dry_run(self, obj):
+        try:
+            self._kube.apply(obj, dry_run=True, force=True)
+        except KubeError as error:
+            if error.status == 0:
+                raise
+            return str(error)
+        return None
+
+    def _ensure(self, api_version, kind, **metadata):
+        self._kube.apply({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+
+    def _wait_until_served(self, spec):
+        version = next(each["name"] for each in spec["versions"] if each["served"])
+        for _ in range(300):
+            with suppress(UnknownKind):
+                return self._kube.path(f"{spec['group']}/{version}", spec["names"]["kind"])
+            time.sleep(0.1)
+        raise TimeoutError(f"{spec['names']['kind']} is not served")

@@ -1,0 +1,205 @@
+"""The stacks that every judge sees: the samples, and generated ones that between them use every key of the spec.
+
+To add one, write a function with `@generated`, or add the new key to a stack that is here, which costs no time.
+"""
+
+import random
+import string
+
+from kubetide.checks import check_parsed
+from kubetide.derive.names import partition_of
+from kubetide.spec.parse import parse_config
+from kubetide.spec.stack_file import read_config
+from tests.support import AWS, GROUP, SAMPLES, SELECTEL, WEB, config
+
+CONFIGS = {path.name.split(".")[1]: read_config(path) for path in SAMPLES}
+# Means something to Terraform, a shell, YAML, JSON or the kubelet, and must stay text.
+AWKWARD = "${a} %{b} $(c) \"d\": 'é' #\\"
+
+
+class Draw(random.Random):
+    def name(self, length):
+        inner = self.choices(string.ascii_lowercase + string.digits + "-", k=length - 2)
+        return "".join([self.choice(string.ascii_lowercase), *inner, self.choice(string.ascii_lowercase)])
+
+    def tag(self, length):
+        return "".join(self.choices(string.ascii_letters + "_.:/=+-@", k=length))
+
+    def bounds(self, least=0):
+        fewest = self.randint(least, least + 3)
+        return {"min": fewest, "max": fewest + self.randint(6, 60)}
+
+    def options(self):
+        return {
+            "scaleDownUtilizationThreshold": self.randint(1, 9) / 10,
+            "scaleDownGpuUtilizationThreshold": self.randint(1, 9) / 10,
+            "scaleDownUnneededTime": self.duration(),
+            "scaleDownUnreadyTime": self.duration(),
+            "ignoreDaemonSetsUtilization": True,
+        }
+
+    def duration(self):
+        return f"{self.randint(5, 30)}m"
+
+
+def generated(build):
+    assert build.__name__ not in CONFIGS
+    CONFIGS[build.__name__] = build(Draw(build.__name__))
+    return build
+
+
+def stack_named(name):
+    parsed = parse_config(CONFIGS[name])
+    errors = [finding for finding in check_parsed(parsed) if finding.level == "error"]
+    assert not errors, f"kubetide itself refuses the stack {name}: {errors}"
+    return parsed.stack
+
+
+@generated
+def both_kinds(draw):
+    """The one that is also applied. test_apply.py reads these values back."""
+    marks = {"labels": {"tier": "batch"}, "taints": ["workload=batch:NoSchedule", "draining:NoExecute"]}
+    return config(
+        cluster={
+            "zones": ["eu-central-1a", "eu-central-1b"],
+            "tags": {"team": "platform"},
+            "network": {"cidr": "10.40.0.0/18", "nat": "single"},
+        },
+        nodeGroups={
+            "general": {"min": 2, "max": 9, "taints": ["shared:PreferNoSchedule"]},
+            "batch": {
+                "kind": "asg",
+                "instanceTypes": ["c6i.large", "c5.large"],
+                "spot": True,
+                "min": 0,
+                "max": 17,
+                "diskSize": "120Gi",
+                **marks,
+            },
+        },
+    )
+
+
+@generated
+def private_in_own_vpc(draw):
+    return config(
+        cluster={
+            "network": {"id": "vpc-0a1b2c3d4e5f60718", "subnets": [f"subnet-0a1b2c3d4e5f6071{n}" for n in range(2)]},
+            "endpoint": {"public": False, "allowedCidrs": ["10.8.0.0/16", "192.168.4.0/24"]},
+            "admins": ["arn:aws:iam::123456789012:role/teams/ops", "arn:aws:iam::123456789012:user/a+b@example.com"],
+        },
+        nodeGroups={
+            "general": {"instanceTypes": ["m7g.large"], "labels": {"pool": "system"}, "priority": 0, **draw.bounds(2)},
+            "arm": {"kind": "asg", "instanceTypes": ["c7g.xlarge"], "perZone": True, **draw.bounds()},
+            "gpu": {"kind": "asg", "instanceTypes": ["g4dn.xlarge"], "options": draw.options(), "min": 0, "max": 8},
+            "spot": {**GROUP, "spot": True, "zones": ["eu-central-1b"], "options": draw.options(), "priority": 50},
+        },
+        autoscaler={
+            "engine": "cluster-autoscaler",
+            "discovery": "explicit",
+            "identity": "pod-identity",
+            "expanders": ["priority", "most-pods"],
+            "priorityCutoff": -100,
+            "image": "registry.example.com/cluster-autoscaler:v1.35.0",
+            "nodeSelector": {"pool": "system"},
+            "tolerations": ["a=b:NoSchedule", "c:NoExecute", "d"],
+            "scanInterval": "20s",
+            "newPodScaleUpDelay": "5s",
+            "scaleDownDelayAfterAdd": draw.duration(),
+            "scaleDownDelayAfterDelete": draw.duration(),
+            "scaleDownDelayAfterFailure": draw.duration(),
+            "maxNodeProvisionTime": draw.duration(),
+            "maxGracefulTerminationSec": draw.randint(60, 900),
+            "skipNodesWithLocalStorage": False,
+            "skipNodesWithSystemPods": False,
+            **draw.options(),
+        },
+        workloads={
+            "api": {
+                **WEB,
+                "namespace": "shop",
+                "command": ["serve", AWKWARD],
+                "env": {"TEXT": AWKWARD, "EMPTY": "", "TOKEN": {"secret": "api", "key": "token"}},
+                "port": draw.randint(1024, 65535),
+                "limits": {"cpu": "1", "memory": "1Gi"},
+                "safeToEvict": False,
+                "scale": {"min": 2, "max": draw.randint(3, 9)},
+            },
+            "train": {**WEB, "gpus": 1, "group": "gpu", "replicas": 0},
+            "theirs": {"cpu": "100m", "memory": "128Mi", "scale": {"max": 5}},
+        },
+        headroom={
+            "train": {"for": "train", "pods": 1, "priority": -100},
+            "arm": {"replicas": 2, "cpu": "250m", "memory": "1Gi", "group": "arm", "priority": -1},
+        },
+    )
+
+
+@generated
+def longest_names_in_govcloud(draw):
+    managed, asg, workload = draw.name(63), draw.name(63), draw.name(63)
+    marks = {"labels": {draw.name(63): draw.name(63)}, "taints": [f"{draw.name(63)}={draw.name(63)}:NoSchedule"]}
+    return config(
+        AWS | {"aws:region": "us-gov-west-1"},
+        cluster={
+            "name": draw.name(100),
+            "zones": ["us-gov-west-1a", "us-gov-west-1b"],
+            "tags": {draw.tag(128): draw.tag(256), "empty": ""},
+            "network": {"cidr": "172.20.0.0/22", "nat": "per-zone"},
+        },
+        nodeGroups={
+            managed: {**GROUP, **marks, "kind": "managed", "perZone": True, "diskSize": "16Ti"},
+            asg: {**GROUP, **marks, "kind": "asg", "perZone": True, "diskSize": "20Gi"},
+        },
+        autoscaler={"group": "general", "identity": "irsa", "discovery": "tags"},
+        workloads={workload: {**WEB, "namespace": draw.name(63), "group": asg, "port": 80, "scale": {"max": 3}}},
+        headroom={draw.name(63): {"for": workload, "pods": 1}},
+    )
+
+
+@generated
+def shortest_names(draw):
+    region = "us-gov-east-1"
+    return config(
+        AWS | {"aws:region": region},
+        cluster={
+            "name": "0",
+            "zones": [f"{region}a", f"{region}b"],
+            "endpoint": {"allowedCidrs": ["203.0.113.0/24"]},
+            "admins": [f"arn:{partition_of(region)}:iam::123456789012:role/ops"],
+        },
+        nodeGroups={"general": None, "1": {**GROUP, **draw.bounds(1)}, "2": {**GROUP, "kind": "asg"}},
+        autoscaler={"identity": "pod-identity"},
+        workloads={"w": WEB},
+        headroom={"h": {"replicas": 1, "cpu": "100m", "memory": "64Mi"}},
+        waivers={"placeholders-are-large-enough": "the smallest of everything"},
+    )
+
+
+@generated
+def selectel_in_own_network(draw):
+    options = {**draw.options(), "maxNodeProvisionTime": draw.duration(), "zeroOrMaxNodeScaling": True}
+    gpu = {"flavor": "3031", "cpu": 8, "memory": "32Gi", "gpus": 1, "gpuDrivers": True, "min": 1, "max": 3}
+    return config(
+        SELECTEL,
+        cluster={
+            "name": draw.name(32),
+            "zones": ["ru-7a", "ru-7b"],
+            "network": {
+                "id": "0e7aaa01-eca5-47bc-a77a-bafbae612dac",
+                "subnets": ["daeb48ee-f103-4406-a133-f0729fd7e9da"],
+            },
+            "type": "high-availability",
+            "cni": "cilium",
+            "maintenanceWindow": "03:00",
+            "patchUpgrades": True,
+            "minPatch": 0,
+            "autoRepair": False,
+        },
+        nodeGroups={
+            "general": {"perZone": True, "diskType": "fast"},
+            "gpu": {**gpu, "zones": ["ru-7a"]},
+            "jobs": {"cpu": 2, "memory": "4Gi", "min": 0, "max": 4, "zones": ["ru-7b"], "options": options},
+        },
+        workloads={"train": {**WEB, "gpus": 1, "group": "gpu"}},
+    )

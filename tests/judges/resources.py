@@ -1,0 +1,24 @@
+"""Which judge a declared resource goes to, and wrong copies of one."""
+
+from tests.support import merged
+
+# Types that no judge covers. docs/verification.md must name each that is in use.
+UNJUDGED = ("pulumi:providers:", "pulumi-python:dynamic/", "openstack:", "kubernetes:helm.sh/")
+
+
+def of_aws(resources):
+    return [each for each in resources if each["type"].startswith("aws:")]
+
+
+def of_kubernetes(resources):
+    return [each for each in resources if each["type"].startswith("kubernetes:") and not is_unjudged(each)]
+
+
+def is_unjudged(resource):
+    return resource["type"].startswith(UNJUDGED)
+
+
+def spoiled(resources, kind, changes):
+    """A copy of the first resource of this kind, with the changes merged into its inputs."""
+    first = next(each for each in resources if each["type"].endswith(kind) and not each["type"].startswith("kubetide:"))
+    return first | {"inputs": merged(first["inputs"], changes)}
