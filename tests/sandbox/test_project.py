@@ -3,7 +3,7 @@ from pathlib import Path
 
 import yaml
 
-from kubetide_sandbox.project import ENCRYPTED_PLACEHOLDER, PROGRAM, sandbox_config
+from kubetide_sandbox.project import ENCRYPTED_PLACEHOLDER, PROGRAM, aws_profile, sandbox_config
 
 STACK_FILE = """\
 secretsprovider: awskms://alias/production
@@ -31,3 +31,21 @@ def test_the_copy_keeps_each_value_as_spelled_and_drops_the_users_secrets_provid
     expected = yaml.safe_load(STACK_FILE)["config"] | {"aws:secretKey": ENCRYPTED_PLACEHOLDER}
     assert yaml.safe_load(copy) == {"config": expected}
     assert {"version: 1.30", 'quoted: "1.30"', "flag: yes", "octal: 010"} <= set(map(str.strip, copy.splitlines()))
+
+
+def test_no_aws_setting_that_leads_outside_reaches_the_engine(tmp_path):
+    path = tmp_path / "Pulumi.dev.yaml"
+    path.write_text(
+        """\
+shared: &shared {"aws:sharedConfigFiles": [config], "aws:profile": ops team}
+config:
+  <<: [*shared]
+  aws:region: eu-west-1
+  aws:endpoints: [{eks: "https://eks.invalid"}]
+  aws:config:httpsProxy: proxy.invalid
+  aws:assumeRoleWithWebIdentity: {webIdentityTokenFile: token}
+"""
+    )
+    copy = sandbox_config(path)
+    assert yaml.safe_load(copy) == {"config": {"aws:region": "eu-west-1", "aws:profile": "ops team"}}
+    assert aws_profile(copy) == "ops team"

@@ -1,4 +1,4 @@
-"""The one background process of a sandbox: it keeps the control plane, Selectel's API and the model running."""
+"""The one background process of a sandbox: it keeps the control plane, the clouds' APIs and the model running."""
 
 import json
 import signal
@@ -49,6 +49,7 @@ class Background:
 
 
 def _serve(layout: Layout, prefix: Path) -> None:
+    from kubetide_sandbox.aws.server import AwsServer
     from kubetide_sandbox.control_plane import ControlPlane
     from kubetide_sandbox.model import run as run_model
     from kubetide_sandbox.selectel import SelectelServer
@@ -59,10 +60,11 @@ def _serve(layout: Layout, prefix: Path) -> None:
     stop = threading.Event()
     services = [threading.Thread(target=run_model, args=(layout, stop), name="the model", daemon=True)]
     with (
+        AwsServer(Store(layout.cloud_state)) as aws,
         SelectelServer(Store(layout.cloud_state), delay=_SELECTEL_OPERATION_SECONDS) as selectel,
         ControlPlane(layout, prefix) as control_plane,
     ):
-        write_atomically(layout.selectel_login, json.dumps(selectel.environment()))
+        write_atomically(layout.logins, json.dumps(aws.environment() | selectel.environment()))
         try:
             for service in services:
                 service.start()

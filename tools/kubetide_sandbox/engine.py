@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kubetide_sandbox import programs, project
+from kubetide_sandbox.aws.login import add_profile
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.layout import Layout, write_atomically
 from kubetide_sandbox.processes import Family, clean_environment
@@ -43,6 +44,7 @@ class Engine:
         # Under the sandbox's lock, with no engine left, a lock of Pulumi's can only be that of a killed run.
         shutil.rmtree(self._layout.pulumi_state / ".pulumi" / "locks", ignore_errors=True)
         project.write_project(self._layout, program)
+        add_profile(self._layout.home, project.aws_profile(config))
         if not self._salt.exists():
             self._init_stack()
         self._config.write_text(self._salt.read_text() + config, encoding="utf-8")
@@ -100,7 +102,7 @@ class Engine:
         return process.returncode == 0
 
     def _environment(self) -> dict[str, str]:
-        login = self._layout.selectel_login  # not there before the background process first starts
+        login = self._layout.logins  # not there before the background process first starts
         return {
             **clean_environment(self._layout),
             **(json.loads(login.read_text()) if login.exists() else {}),

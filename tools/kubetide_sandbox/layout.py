@@ -23,7 +23,7 @@ class Layout:
         self.marker = self.root / ".gitignore"
         self.kubeconfig = self.root / "kubeconfig"
         self.cloud_state = self.root / "cloud.json"
-        self.selectel_login = self.root / "selectel-login.json"
+        self.logins = self.root / "logins.json"
         self.settings_file = self.root / "settings.json"
         self.logs = self.root / "logs"
         self.pki = self.root / "pki"

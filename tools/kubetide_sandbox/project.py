@@ -3,11 +3,13 @@
 import json
 import shlex
 import sys
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 import yaml
 
+from kubetide_sandbox.aws.login import HARMLESS_SETTINGS
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.layout import Layout
 from kubetide_sandbox.plugins.catalog import PLUGINS
@@ -62,17 +64,52 @@ def sandbox_config(stack_file: Path) -> str:
     """The file's `config`, with each value spelled as it was, so that the engine reads `1.30` as it would there.
 
     The rest of the file names the user's own secrets provider or environment, which the sandbox must not call.
+    For the same reason, only the harmless `aws:` settings are kept.
     """
     try:
         document = yaml.compose(stack_file.read_bytes(), yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise SandboxError(f"{stack_file} is not valid YAML: {error}") from error
     entries = document.value if isinstance(document, yaml.MappingNode) else []
-    kept = [(key, _without_ciphertext(value, set())) for key, value in entries if key.value == "config"]
+    kept = [
+        (key, _without_ciphertext(_confined(value, set()), set())) for key, value in entries if key.value == "config"
+    ]
     if not kept:
         return ""
     text: str = yaml.serialize(yaml.MappingNode("tag:yaml.org,2002:map", kept, flow_style=False), allow_unicode=True)
     return text
+
+
+def aws_profile(config: str) -> str:
+    """The profile that the result of `sandbox_config` names, as it is spelt there."""
+    settings = yaml.compose(config, yaml.SafeLoader).value[0][1] if config else None
+    if not isinstance(settings, yaml.MappingNode):
+        return ""
+    with suppress(yaml.YAMLError):  # the engine's to refuse
+        yaml.SafeLoader("").flatten_mapping(settings)
+    names = [value.value for key, value in settings.value if _aws_setting(key) == "profile"]
+    return names[-1] if names and isinstance(names[-1], str) else ""
+
+
+def _aws_setting(key: yaml.Node) -> str | None:
+    """Pulumi also takes `aws:config:region` for `aws:region`."""
+    text = key.value if isinstance(key, yaml.ScalarNode) else ""
+    return str(text.rpartition(":")[2]) if text.startswith("aws:") else None
+
+
+def _confined(node: yaml.Node, seen: set[int]) -> yaml.Node:
+    if id(node) in seen:
+        return node
+    seen.add(id(node))
+    if isinstance(node, yaml.SequenceNode):
+        node.value = [_confined(item, seen) for item in node.value]
+    elif isinstance(node, yaml.MappingNode):
+        node.value = [
+            (key, _confined(value, seen) if key.value == "<<" else value)
+            for key, value in node.value
+            if _aws_setting(key) in (None, *HARMLESS_SETTINGS)
+        ]
+    return node
 
 
 def _without_ciphertext(node: yaml.Node, seen: set[int]) -> yaml.Node:

@@ -121,6 +121,7 @@ class _Monitor(mocks.MockMonitor):
 
     def _create(self, urn: str, request: resource_pb2.RegisterResourceRequest) -> tuple[str, Props]:
         inputs = _values(request.object)
+        inputs.pop("__provider", None)
         if request.type.startswith("pulumi:providers:"):
             self._provider_configs[f"{urn}::{request.name}"] = inputs
         if request.type.startswith(offline.DYNAMIC):

@@ -1,7 +1,7 @@
 """A local cloud in a directory: the real engine and control plane, with stand-ins for the providers and the nodes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -56,13 +56,16 @@ class Sandbox:
                 if not existed:
                     self.layout.remove()
 
-    def up(self, stack_file: Path, *, boot_delay: float | None = None) -> Result:
-        """`boot_delay` is how long a new node takes to join, in seconds. It holds until it is given again."""
+    def up(self, stack_file: Path, *, boot_delay: float | None = None, preview: bool = True) -> Result:
+        """`boot_delay` is how long a new node takes to join, in seconds. It holds until it is given again.
+
+        Without `preview` the engine runs once, with no policy pack: quicker, for tests of other things.
+        """
         with self._locked(), self._running(stack_file, stay=True):
             # As in `pulumi up`, the preview refuses what it can before anything changes.
             # Where there is nothing to harm yet, one run does for both.
-            flags, previewed = self._policy_flags(), Result()
-            if self.engine.has_resources():
+            flags, previewed = self._policy_flags() if preview else [], Result()
+            if preview and self.engine.has_resources():
                 flags, previewed = [], self.engine.run(["preview", *flags])
             if boot_delay is not None:
                 self.layout.save_settings(Settings(boot_delay=boot_delay))
@@ -86,6 +89,21 @@ class Sandbox:
                 self.engine.family.end()
                 self.background.stop()
                 self.layout.remove()
+
+    def seed(self, stack_file: Path, *, oidc: bool = True) -> None:
+        """Puts in the cloud what the stack assumes to be there, such as the user's own VPC or an existing cluster.
+
+        Every command does. Call it before the first to have an EKS cluster with no OIDC provider.
+        """
+        from kubetide.spec import StackError, load_stack
+        from kubetide_sandbox.plugins.protocol import Refused
+        from kubetide_sandbox.seed import seed
+        from kubetide_sandbox.store import Store
+
+        self.layout.create()
+        # A wrong stack is the program's to refuse, if it reads a stack at all.
+        with suppress(StackError, Refused):
+            seed(Store(self.layout.cloud_state), load_stack(stack_file), oidc)
 
     def _policy_flags(self) -> list[str]:
         config = ["--policy-pack-config", str(self.policy_config.resolve())] if self.policy_config else []
@@ -117,7 +135,7 @@ class Sandbox:
             if not keep_running:
                 self.background.start()
             self.engine.prepare(config, self.program)
-            self._seed(stack_file)
+            self.seed(stack_file)
             self.background.wait_until_ready()
             try:
                 yield
@@ -129,15 +147,3 @@ class Sandbox:
         finally:
             if not keep_running:
                 self.background.stop()
-
-    def _seed(self, stack_file: Path) -> None:
-        """Puts in the cloud what the stack assumes to be there, such as the user's own VPC."""
-        from kubetide.spec import StackError, load_stack
-        from kubetide_sandbox.seed import seed
-        from kubetide_sandbox.store import Store
-
-        try:
-            stack = load_stack(stack_file)
-        except StackError:
-            return  # the program's to refuse, if it reads a stack at all
-        seed(Store(self.layout.cloud_state), stack)

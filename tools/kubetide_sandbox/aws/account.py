@@ -1,16 +1,19 @@
 """The stand-in account as the node and autoscaler model sees it: only what was deployed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Literal
 
 from kubetide_sandbox.aws import policy, scaling
 from kubetide_sandbox.aws.boot import Boot, boot_of, installed_addons, managed_taints
 from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.draining import handlers_beside
 from kubetide_sandbox.aws.userdata import Taint
 from kubetide_sandbox.plugins.protocol import Props, Refused
 from kubetide_sandbox.store import State, Store
 
-__all__ = ["Account", "Boot", "Cluster", "Instance", "Nodegroup", "ScalingGroup", "Taint"]
+__all__ = ["Account", "Boot", "Cluster", "Instance", "Nodegroup", "ScalingGroup", "Taint", "Termination"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,14 @@ class Nodegroup:
     capacity_type: str
     ami_type: str
     version: str
+
+
+@dataclass(frozen=True)
+class Termination:
+    instance: str
+    group: str
+    cause: Literal["scale-in", "refresh", "deletion", "spot"]
+    drained: bool
 
 
 class Account:
@@ -116,18 +127,58 @@ class Account:
         )
 
     def set_desired_capacity(self, name: str, desired: int) -> None:
-        with self._store.transaction() as state:
-            cloud = Cloud(state)
+        with self._change() as cloud:
             scaling.resize(cloud, cloud.need("Auto Scaling group", name=name), desired)
 
+    def set_bounds(self, name: str, low: int, high: int) -> None:
+        """As someone does in the console. `name` is the Auto Scaling group's, for a managed group too."""
+        with self._change() as cloud:
+            group = cloud.need("Auto Scaling group", name=name)
+            group.update(minSize=low, maxSize=high)
+            if managed := cloud["node group"].get(group.get("_nodeGroup", "")):
+                managed["scalingConfig"].update(minSize=low, maxSize=high)
+            scaling.resize(cloud, group, min(max(group["desiredCapacity"], low), high))
+
     def terminate_instance(self, instance_id: str, decrement: bool = True) -> None:
-        """Without `decrement` the group launches another, as it does after a spot interruption."""
+        """Without `decrement` the group launches another."""
+        self._take_away(instance_id, "scale-in", decrement)
+
+    def interrupt(self, instance_id: str) -> None:
+        """EC2 takes a spot instance back, and its group launches another."""
+        self._take_away(instance_id, "spot", decrement=False)
+
+    def terminations(self) -> list[Termination]:
+        """Every instance that has gone, oldest first."""
+        return [Termination(id_, **facts) for id_, facts in self._cloud.noted("terminations").items()]
+
+    def size_updates(self) -> list[Props]:
+        """Each UpdateNodegroupConfig, oldest first: its `group`, the `sizes` sent, and the role it was `by`."""
+        return list(self._cloud.noted("updates").values())
+
+    def set_quota(self, code: str, value: int) -> None:
+        """It is reported, and not enforced."""
+        with self._change() as cloud:
+            cloud.note("quotas")[code] = value
+
+    def fail(self, operation: str, code: Literal["AccessDenied", "Throttling"] = "AccessDenied") -> None:
+        """Until `stop_failing`. A provider's function, such as getNodeGroup, or an SDK's, such as DescribeNodegroup."""
+        with self._change() as cloud:
+            cloud.note("faults")[operation] = code
+
+    def stop_failing(self) -> None:
+        with self._change() as cloud:
+            cloud.note("faults").clear()
+
+    @contextmanager
+    def _change(self) -> Iterator[Cloud]:
         with self._store.transaction() as state:
-            cloud = Cloud(state)
+            yield Cloud(state, handlers=handlers_beside(self._store))
+
+    def _take_away(self, instance_id: str, cause: str, decrement: bool) -> None:
+        with self._change() as cloud:
             for group in cloud["Auto Scaling group"].values():
-                staying = [instance for instance in group["_instances"] if instance["id"] != instance_id]
-                if len(staying) < len(group["_instances"]):
-                    group["_instances"] = staying
+                if leaving := [instance for instance in group["_instances"] if instance["id"] == instance_id]:
+                    scaling.take_away(cloud, group, leaving, cause)
                     scaling.resize(cloud, group, group["desiredCapacity"] - decrement)
                     return
             raise Refused(f"ValidationError: no Auto Scaling group has the instance {instance_id}")

@@ -1,7 +1,10 @@
 """EC2 Auto Scaling: self-managed groups, and single tags on any group."""
 
+import re
+
 from kubetide_sandbox.aws import catalog, scaling
 from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.draining import TERMINATING
 from kubetide_sandbox.aws.inputs import validate_tags
 from kubetide_sandbox.aws.kind import Call, Edit, Kind, Naming, require
 from kubetide_sandbox.plugins.protocol import Props
@@ -9,6 +12,16 @@ from kubetide_sandbox.plugins.protocol import Props
 _ASG = "Auto Scaling group"
 _TAG = "key! propagateAtLaunch! value!"
 _MIXED = "mixedInstancesPolicy"
+# A trigger names a property as Terraform does.
+_TRIGGERS = {
+    "launch_template": "launchTemplate",
+    "mixed_instances_policy": _MIXED,
+    "tag": "tags",
+    "vpc_zone_identifier": "vpcZoneIdentifiers",
+    "desired_capacity": "desiredCapacity",
+    "min_size": "minSize",
+    "max_size": "maxSize",
+}
 
 
 def group_arn(call: Call, name: str) -> str:
@@ -27,6 +40,12 @@ def _validate_group(known: Props) -> None:
     tags = known.get("tags", [])
     validate_tags({tag["key"]: tag["value"] for tag in tags})
     require(len({tag["key"] for tag in tags}) == len(tags), "ValidationError: a tag key is given twice")
+    for hook in known.get("initialLifecycleHooks", []):
+        require(re.fullmatch(r"[\w/-]{1,255}", hook["name"], re.ASCII), f"the hook's name {hook['name']} is invalid")
+        require(30 <= hook.get("heartbeatTimeout", 3600) <= 7200, "a hook's heartbeatTimeout must be 30 to 7200")
+    preferences = known.get("instanceRefresh", {}).get("preferences", {})
+    low, high = preferences.get("minHealthyPercentage", 90), preferences.get("maxHealthyPercentage", 100)
+    require(0 <= low <= 100 <= high <= low + 100, "the healthy percentages must enclose 100, at most 100 apart")
 
 
 def _require_launchable(call: Call, group: Props) -> None:
@@ -63,8 +82,18 @@ def _update_group(call: Call, group: Props, edit: Edit) -> None:
     if "desiredCapacity" not in edit.changed:
         desired = min(max(desired, group["minSize"]), group["maxSize"])
     scaling.resize(call.cloud, group, desired)
-    if "instanceRefresh" in group and {"launchTemplate", _MIXED} & set(edit.changed):
-        scaling.replace_instances(call.cloud, group)
+    if refresh := group.get("instanceRefresh"):
+        _refresh(call, group, refresh, set(edit.changed))
+
+
+def _refresh(call: Call, group: Props, refresh: Props, changed: set[str]) -> None:
+    if not changed & {"launchTemplate", _MIXED, *(_TRIGGERS[name] for name in refresh.get("triggers", []))}:
+        return
+    old = group["_instances"]
+    if refresh.get("preferences", {}).get("skipMatching"):
+        template, types = scaling.template_of(call.cloud, group), scaling.instance_types(call.cloud, group)
+        old = [instance for instance in old if instance["template"] != template or instance["type"] not in types]
+    scaling.replace_instances(call.cloud, group, old)
 
 
 def _put_tag(call: Call, record: Props, *_: object) -> None:
@@ -98,6 +127,12 @@ KINDS = {
             "protectFromScaleIn suspendedProcesses terminationPolicies waitForCapacityTimeout region tags",
             "tags": _TAG,
             "launchTemplate": "id name version",
+            "initialLifecycleHooks": "lifecycleTransition! name! defaultResult heartbeatTimeout notificationMetadata "
+            "notificationTargetArn roleArn",
+            "instanceRefresh": "strategy! preferences triggers",
+            "instanceRefresh.preferences": "alarmSpecification autoRollback checkpointDelay checkpointPercentages "
+            "instanceWarmup maxHealthyPercentage minHealthyPercentage scaleInProtectedInstances skipMatching "
+            "standbyInstances",
             _MIXED: "launchTemplate! instancesDistribution",
             f"{_MIXED}.instancesDistribution": "onDemandAllocationStrategy onDemandBaseCapacity "
             "onDemandPercentageAboveBaseCapacity spotAllocationStrategy spotInstancePools spotMaxPrice",
@@ -110,6 +145,9 @@ KINDS = {
             f"{_MIXED}.instancesDistribution.spotAllocationStrategy": "lowest-price capacity-optimized "
             "capacity-optimized-prioritized price-capacity-optimized",
             "instanceRefresh.strategy": "Rolling",
+            "instanceRefresh.triggers": " ".join(_TRIGGERS),
+            "initialLifecycleHooks.defaultResult": "ABANDON CONTINUE",
+            "initialLifecycleHooks.lifecycleTransition": f"autoscaling:EC2_INSTANCE_LAUNCHING {TERMINATING}",
             "suspendedProcesses": "Launch Terminate AddToLoadBalancer AlarmNotification AZRebalance HealthCheck "
             "InstanceRefresh ReplaceUnhealthy ScheduledActions",
         },
@@ -120,6 +158,7 @@ KINDS = {
         validate=_validate_group,
         create=_create_group,
         update=_update_group,
+        delete=lambda call, group: scaling.take_away(call.cloud, group, group["_instances"], "deletion"),
     ),
     "aws:autoscaling/tag:Tag": Kind(
         table="ASG tag",

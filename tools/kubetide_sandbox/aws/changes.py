@@ -48,6 +48,7 @@ def changed_keys(kind: Kind, wanted: Props, state: Props) -> list[str]:
 def replacing_keys(kind: Kind, wanted: Props, state: Props) -> list[str]:
     naming = (kind.naming.key, kind.naming.prefix_key) if kind.naming else ()
     paths = (*kind.force_new.split(), *naming, "region")
+    paths += tuple(key for key in kind.force_new_if_removed.split() if not wanted.get(key))
     return sorted({path.partition(".")[0] for path in paths if _differs(kind, path, wanted, state)})
 
 

@@ -6,11 +6,11 @@ A key that starts with an underscore is known to the cloud but is no output of t
 import random
 import uuid
 
+from kubetide_sandbox.aws.draining import Handlers
 from kubetide_sandbox.plugins.protocol import Props, Refused
 from kubetide_sandbox.store import State
 
 ACCOUNT_ID = "123456789012"
-CALLER_ROLE = "sandbox-admin"
 
 Table = dict[str, Props]
 
@@ -22,7 +22,10 @@ def partition_of(region: str) -> str:
 
 
 class Cloud:
-    def __init__(self, state: State, rng: random.Random | None = None) -> None:
+    def __init__(
+        self, state: State, rng: random.Random | None = None, handlers: Handlers = lambda setting: set()
+    ) -> None:
+        self.handlers = handlers
         self._tables: dict[str, Table] = state.get("aws", {})
         self._state = state
         self._rng = rng or random.Random()
@@ -50,6 +53,15 @@ class Cloud:
             asked = " and ".join(f"{key} {value}" for key, value in wanted.items())
             raise Refused(f"NotFound: there is no {table} with {asked}")
         return record
+
+    def noted(self, subject: str) -> Props:
+        """What is kept beside the resources: faults, quotas, updates, terminations."""
+        return dict(self._state.get("awsNotes", {}).get(subject, {}))
+
+    def note(self, subject: str) -> Props:
+        """The same, to change in place."""
+        notes: Props = self._state.setdefault("awsNotes", {}).setdefault(subject, {})
+        return notes
 
     def hex(self, digits: int) -> str:
         return f"{self._rng.getrandbits(4 * digits):0{digits}x}"

@@ -6,9 +6,8 @@ import re
 
 from kubetide_sandbox.aws import catalog
 from kubetide_sandbox.aws.boot import boot_of
-from kubetide_sandbox.aws.cloud import CALLER_ROLE
 from kubetide_sandbox.aws.eks_access import add_own_entry
-from kubetide_sandbox.aws.kind import Call, Edit, Kind, Naming, require
+from kubetide_sandbox.aws.kind import Call, Edit, Kind, Naming, require, values_at
 from kubetide_sandbox.aws.network import parse_cidr, usable_addresses
 from kubetide_sandbox.aws.policy import attached_policies, trusts
 from kubetide_sandbox.plugins.protocol import Props, Refused
@@ -18,8 +17,14 @@ _ZONES_WITHOUT_EKS = ("use1-az3", "usw1-az2", "cac1-az3")
 _AUTHENTICATION_MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 _CREATOR_IS_ADMIN = "bootstrapClusterCreatorAdminPermissions"
 _BUILT_IN = ["coredns", "kube-proxy", "vpc-cni"]
-_DAEMONS = ("vpc-cni", "kube-proxy", "eks-pod-identity-agent")
-_DEPLOYMENTS = ("coredns", "aws-ebs-csi-driver", "metrics-server")
+_DAEMONS = (
+    *("vpc-cni", "kube-proxy", "eks-pod-identity-agent", "eks-node-monitoring-agent", "aws-guardduty-agent"),
+    *("aws-mountpoint-s3-csi-driver", "aws-network-flow-monitoring-agent", "prometheus-node-exporter", "fluent-bit"),
+)
+_DEPLOYMENTS = (
+    *("coredns", "aws-ebs-csi-driver", "aws-efs-csi-driver", "aws-fsx-csi-driver", "snapshot-controller", "adot"),
+    *("metrics-server", "kube-state-metrics", "amazon-cloudwatch-observability", "cert-manager", "external-dns"),
+)
 
 
 def addon_version(name: str, kubernetes: str) -> str:
@@ -60,6 +65,11 @@ def _settle_network(call: Call, cluster: Props) -> None:
         require(not private, f"InvalidParameterException: {block} is not allowed in publicAccessCidrs")
 
 
+def _validate_cluster(known: Props) -> None:
+    for arn in values_at(known, "encryptionConfig.provider.keyArn"):
+        require(re.fullmatch(r"arn:[\w-]+:kms:[\w-]+:\d{12}:(key|alias)/.+", arn), f"{arn} is not a KMS key's ARN")
+
+
 def _create_cluster(call: Call, cluster: Props) -> str:
     cloud, name = call.cloud, str(cluster["name"])
     role = cloud.need("role", arn=cluster["roleArn"])
@@ -84,7 +94,7 @@ def _create_cluster(call: Call, cluster: Props) -> str:
     )
     access = cluster.setdefault("accessConfig", {_CREATOR_IS_ADMIN: True})
     if access.setdefault("authenticationMode", "CONFIG_MAP") != "CONFIG_MAP" and access.get(_CREATOR_IS_ADMIN):
-        add_own_entry(call, name, call.arn("iam", f"role/{CALLER_ROLE}"), "STANDARD")
+        add_own_entry(call, name, call.caller.role_arn(call.region), "STANDARD")
     return name
 
 
@@ -163,6 +173,7 @@ KINDS = {
             "vpcConfig": "subnetIds! endpointPrivateAccess endpointPublicAccess publicAccessCidrs securityGroupIds",
             "accessConfig": f"authenticationMode {_CREATOR_IS_ADMIN}",
             "encryptionConfig": "provider! resources!",
+            "encryptionConfig.provider": "keyArn!",
             "kubernetesNetworkConfig": "ipFamily serviceIpv4Cidr",
         },
         defaults={
@@ -172,6 +183,7 @@ KINDS = {
         enums={
             "accessConfig.authenticationMode": " ".join(_AUTHENTICATION_MODES),
             "enabledClusterLogTypes": "api audit authenticator controllerManager scheduler",
+            "encryptionConfig.resources": "secrets",
             "kubernetesNetworkConfig.ipFamily": "ipv4",
             "upgradePolicy.supportType": "STANDARD EXTENDED",
         },
@@ -181,8 +193,10 @@ KINDS = {
         "kubernetesNetworkConfig kubernetesNetworkConfig.ipFamily kubernetesNetworkConfig.serviceIpv4Cidr "
         "vpcConfig.vpcId vpcConfig.clusterSecurityGroupId vpcConfig.publicAccessCidrs",
         force_new=f"roleArn bootstrapSelfManagedAddons kubernetesNetworkConfig accessConfig.{_CREATOR_IS_ADMIN}",
+        force_new_if_removed="encryptionConfig",
         sets="enabledClusterLogTypes vpcConfig.subnetIds vpcConfig.securityGroupIds vpcConfig.publicAccessCidrs",
         used_by={"node group": "clusterName"},
+        validate=_validate_cluster,
         create=_create_cluster,
         update=_update_cluster,
         delete=_delete_cluster,

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from kubetide_sandbox.aws import catalog
-from kubetide_sandbox.aws.cloud import ACCOUNT_ID, CALLER_ROLE
 from kubetide_sandbox.aws.eks import addon_version
 from kubetide_sandbox.aws.kind import Call, require
+from kubetide_sandbox.aws.lookups import LOOKUPS
 from kubetide_sandbox.aws.network import usable_addresses
 from kubetide_sandbox.plugins.protocol import Props, Refused
 
@@ -33,16 +33,17 @@ def _zones(call: Call, args: Props) -> Props:
 
 
 def _caller(call: Call, args: Props) -> Props:
-    """A session of an assumed role, as most callers are: EKS takes the role's ARN, and refuses this one."""
-    arn = call.arn("sts", f"assumed-role/{CALLER_ROLE}/sandbox")
-    return {"id": ACCOUNT_ID, "accountId": ACCOUNT_ID, "arn": arn, "userId": "AROASANDBOX:sandbox"}
+    """EKS takes a role's ARN, and refuses this one, which is a session's."""
+    who = call.caller
+    return {"id": who.account, "accountId": who.account, "arn": who.session_arn(call.region), "userId": who.user_id}
 
 
 def _session_context(call: Call, args: Props) -> Props:
     arn = args["arn"]
     if session := re.fullmatch(r"arn:[\w-]+:sts::\d+:assumed-role/(.+)/(.+)", arn):
+        role = call.caller.role if session[1] == call.caller.role_name else session[1]
         issuer = {
-            "issuerArn": call.arn("iam", f"role/{session[1]}"),
+            "issuerArn": call.arn("iam", f"role/{role}"),
             "issuerName": session[1],
             "sessionName": session[2],
         }
@@ -75,23 +76,6 @@ def _parameter(call: Call, args: Props) -> Props:
     return {"id": name, "name": name, "type": "String", "value": value, "insecureValue": value, "region": call.region}
 
 
-def _cluster_names(call: Call, args: Props) -> Props:
-    names = sorted(cluster["name"] for cluster in call.cloud.where("cluster", region=call.region))
-    return {"id": call.region, "region": call.region, "names": names}
-
-
-def _cluster(call: Call, args: Props) -> Props:
-    """The function has lists where the resource has single blocks."""
-    cluster = call.cloud.need("cluster", name=args["name"], region=call.region)
-    same = ("id", "name", "arn", "region", "endpoint", "identities", "roleArn", "status", "version", "vpcConfig")
-    return {key: cluster[key] for key in same} | {
-        "tags": cluster["tagsAll"],
-        "accessConfigs": [cluster["accessConfig"]],
-        "certificateAuthorities": [cluster["certificateAuthority"]],
-        "kubernetesNetworkConfigs": [cluster["kubernetesNetworkConfig"]],
-    }
-
-
 def _addon_version(call: Call, args: Props) -> Props:
     return args | {"id": args["addonName"], "version": addon_version(args["addonName"], args["kubernetesVersion"])}
 
@@ -104,7 +88,6 @@ INVOKES: dict[str, Callable[[Call, Props], Props]] = {
     "aws:iam/getSessionContext:getSessionContext": _session_context,
     "aws:ec2/getSubnet:getSubnet": _subnet,
     "aws:ssm/getParameter:getParameter": _parameter,
-    "aws:eks/getCluster:getCluster": _cluster,
-    "aws:eks/getClusters:getClusters": _cluster_names,
     "aws:eks/getAddonVersion:getAddonVersion": _addon_version,
+    **LOOKUPS,
 }

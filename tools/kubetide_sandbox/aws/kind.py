@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubetide_sandbox.aws.cloud import ACCOUNT_ID, Cloud, partition_of
+from kubetide_sandbox.aws.cloud import Cloud, partition_of
+from kubetide_sandbox.aws.identity import Caller
 from kubetide_sandbox.plugins.protocol import Props, Refused
 
 
@@ -14,6 +15,7 @@ class Call:
 
     cloud: Cloud
     region: str
+    caller: Caller = field(default_factory=Caller)
 
     @property
     def partition(self) -> str:
@@ -21,7 +23,7 @@ class Call:
 
     def arn(self, service: str, resource: str) -> str:
         region = "" if service in ("iam", "sts") else self.region
-        return f"arn:{self.partition}:{service}:{region}:{ACCOUNT_ID}:{resource}"
+        return f"arn:{self.partition}:{service}:{region}:{self.caller.account}:{resource}"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Kind:
     create: Callable[[Call, Props], str]  # completes the record, and gives its id
     computed: str = ""  # the cloud decides these where the inputs don't
     force_new: str = ""
+    force_new_if_removed: str = ""
     sets: str = ""  # lists whose order means nothing
     defaults: Props = field(default_factory=dict)
     enums: Mapping[str, str] = field(default_factory=dict)

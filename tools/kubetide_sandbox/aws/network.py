@@ -3,7 +3,6 @@
 from ipaddress import IPv4Network
 
 from kubetide_sandbox.aws import catalog
-from kubetide_sandbox.aws.cloud import ACCOUNT_ID
 from kubetide_sandbox.aws.kind import Call, Kind, require
 from kubetide_sandbox.plugins.protocol import Props, Refused
 
@@ -29,7 +28,7 @@ def _validate_block(known: Props) -> None:
 
 def _identify(call: Call, record: Props, prefix: str, arn_type: str) -> str:
     id_ = call.cloud.new_id(prefix)
-    record.update(arn=call.arn("ec2", f"{arn_type}/{id_}"), ownerId=ACCOUNT_ID)
+    record.update(arn=call.arn("ec2", f"{arn_type}/{id_}"), ownerId=call.caller.account)
     return id_
 
 

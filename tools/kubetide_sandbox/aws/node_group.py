@@ -30,7 +30,7 @@ def _validate(known: Props) -> None:
         require(fits, f"the key and the value of the taint {taint['key']} may have 63 characters each")
 
 
-def _apply_sizes(call: Call, group: Props, asg: Props) -> None:
+def apply_sizes(call: Call, group: Props, asg: Props) -> None:
     low, desired, high = (group["scalingConfig"][key] for key in ("minSize", "desiredSize", "maxSize"))
     require(low >= 0 and high >= 1, f"{_INVALID}: minSize must be at least 0 and maxSize at least 1")
     require(low <= desired, f"{_INVALID}: minimum capacity {low} can't be greater than desired size {desired}")
@@ -109,7 +109,7 @@ def _create(call: Call, group: Props) -> str:
         resources=[{"autoscalingGroups": [{"name": asg["name"]}]}],
         status="ACTIVE",
     )
-    _apply_sizes(call, group, asg)
+    apply_sizes(call, group, asg)
     cloud.put(_ASG, asg["name"], asg)
     cloud.put("node group", id_, group)
     _require_nodes_join(call, asg)
@@ -147,19 +147,20 @@ def _update(call: Call, group: Props, edit: Edit) -> None:
             # The call then names no release, and EKS takes the newest, for a new template version too.
             del group["releaseVersion"]
         _apply_image(call, group, _apply_template(call, group, asg))
-        scaling.replace_instances(call.cloud, asg)
+        scaling.replace_instances(call.cloud, asg, asg["_instances"])
         _require_nodes_join(call, asg)
     if "scalingConfig" in edit.changed:
         # The block goes whole, so an ignored desiredSize arrives with the stale value from state.
         group["scalingConfig"] = sent
-        _apply_sizes(call, group, asg)
+        apply_sizes(call, group, asg)
 
 
 def _delete(call: Call, group: Props) -> None:
     cloud, cluster, role = call.cloud, group["clusterName"], group["nodeRoleArn"]
-    asg = cloud.need(_ASG, _nodeGroup=group["id"])["name"]
-    cloud.remove(_ASG, asg)
-    for tag in cloud.where("ASG tag", autoscalingGroupName=asg):
+    asg = cloud.need(_ASG, _nodeGroup=group["id"])
+    scaling.take_away(cloud, asg, asg["_instances"], "deletion")
+    cloud.remove(_ASG, asg["name"])
+    for tag in cloud.where("ASG tag", autoscalingGroupName=asg["name"]):
         cloud.remove("ASG tag", tag["id"])
     entry = cloud.find("access entry", clusterName=cluster, principalArn=role, _madeByEks=True)
     if entry and not cloud.find("node group", clusterName=cluster, nodeRoleArn=role):

@@ -8,6 +8,9 @@ from typing import Any
 
 from kubetide_sandbox.aws import autoscaling, changes, eks, eks_access, iam, launch_template, network, node_group
 from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.draining import handlers_beside
+from kubetide_sandbox.aws.faults import raise_if_failing
+from kubetide_sandbox.aws.identity import Caller
 from kubetide_sandbox.aws.inputs import DEFAULTS, PREFIX_SUFFIX_LENGTH, auto_named, declared, plain, validate
 from kubetide_sandbox.aws.invokes import INVOKES
 from kubetide_sandbox.aws.kind import Call, Edit, Kind, require, values_at
@@ -23,10 +26,8 @@ class AwsProvider:
 
     def __init__(self, store: Store, config: Mapping[str, Any], seed: str | None = None) -> None:
         settings = {key.rpartition(":")[2]: value for key, value in config.items()}
-        default_tags = settings.get("defaultTags") or {}
-        self._default_tags = (json.loads(default_tags) if isinstance(default_tags, str) else default_tags).get(
-            "tags", {}
-        )
+        self._default_tags = (_decoded(settings.get("defaultTags")) or {}).get("tags", {})
+        self._caller = Caller.after(_decoded(settings.get("assumeRoles")))
         self._region = settings.get("region")
         self._store = store
         self._rng = random.Random(seed)
@@ -113,12 +114,14 @@ class AwsProvider:
 
     def invoke(self, token: str, args: Props) -> Props:
         require(token in INVOKES, f"the stand-in for AWS has no function {token}")
-        return deepcopy(INVOKES[token](self._call(self._store.read(), args), declared(args)))
+        call = self._call(self._store.read(), args)
+        raise_if_failing(call.cloud, token.rpartition(":")[2])
+        return deepcopy(INVOKES[token](call, declared(args)))
 
     def _call(self, state: State, props: Props) -> Call:
         region = props.get("region") or self._region
         require(region, "the aws provider has no region: set aws:region")
-        return Call(Cloud(state, self._rng), str(region))
+        return Call(Cloud(state, self._rng, handlers_beside(self._store)), str(region), self._caller)
 
     def _completed(self, kind: Kind, inputs: Props) -> Props:
         record = changes.with_defaults(kind.defaults, inputs)
@@ -133,6 +136,12 @@ class AwsProvider:
     def _wanted(self, kind: Kind, state: Props, news: Props, ignored: Sequence[str]) -> Props:
         wanted = self._completed(kind, changes.with_ignored(declared(news), state, ignored))
         return changes.with_computed(kind, wanted, state)
+
+
+def _decoded(setting: Any) -> Any:
+    if setting in (UNKNOWN, ""):
+        return None
+    return json.loads(setting) if isinstance(setting, str) else setting
 
 
 def _kind(type_: str) -> Kind:

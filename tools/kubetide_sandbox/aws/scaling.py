@@ -4,6 +4,7 @@ import time
 from collections import Counter
 
 from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.draining import drained
 from kubetide_sandbox.plugins.protocol import Props, Refused
 
 
@@ -42,7 +43,7 @@ def zones(cloud: Cloud, group: Props) -> list[str]:
 
 
 def resize(cloud: Cloud, group: Props, desired: int) -> None:
-    """Launch into the emptiest zone; terminate the oldest instance of the fullest. No node is drained."""
+    """Launch into the emptiest zone; terminate the oldest instance of the fullest."""
     if not group["minSize"] <= desired <= group["maxSize"]:
         raise Refused(
             f"ValidationError: desired capacity {desired} of {group['name']} must be between "
@@ -51,10 +52,13 @@ def resize(cloud: Cloud, group: Props, desired: int) -> None:
     group["desiredCapacity"] = desired
     instances: list[Props] = group.setdefault("_instances", [])
     counts = Counter(instance["zone"] for instance in instances)
-    while len(instances) > desired:
-        leaving = max(instances, key=lambda instance: counts[instance["zone"]])
-        instances.remove(leaving)
-        counts[leaving["zone"]] -= 1
+    leaving: dict[str, Props] = {}
+    while len(instances) - len(leaving) > desired:
+        staying = (instance for instance in instances if instance["id"] not in leaving)
+        oldest = max(staying, key=lambda instance: counts[instance["zone"]])
+        leaving[oldest["id"]] = oldest
+        counts[oldest["zone"]] -= 1
+    take_away(cloud, group, list(leaving.values()), "scale-in")
     while len(instances) < desired:
         zone = min(zones(cloud, group), key=counts.__getitem__)
         counts[zone] += 1
@@ -71,7 +75,17 @@ def resize(cloud: Cloud, group: Props, desired: int) -> None:
         managed["scalingConfig"]["desiredSize"] = desired
 
 
-def replace_instances(cloud: Cloud, group: Props) -> None:
-    """The end result of a rolling update: as many instances as before, all of them new."""
-    group["_instances"] = []
+def replace_instances(cloud: Cloud, group: Props, old: list[Props]) -> None:
+    """The end result of a rolling update: as many instances as before."""
+    take_away(cloud, group, old, "refresh")
     resize(cloud, group, group["desiredCapacity"])
+
+
+def take_away(cloud: Cloud, group: Props, leaving: list[Props], cause: str) -> None:
+    """Every instance goes this way, so that the account can tell afterwards whether its node was drained."""
+    if not (ids := dict.fromkeys(instance["id"] for instance in leaving)):
+        return
+    safe = drained(cloud.handlers, group, cause)
+    for id_ in ids:
+        cloud.note("terminations")[id_] = {"group": group["name"], "cause": cause, "drained": id_ in safe}
+    group["_instances"][:] = [instance for instance in group["_instances"] if instance["id"] not in ids]

@@ -75,10 +75,11 @@ class Project:
         return _node_group(self._snapshot()["groups"][group_id])
 
     def inventory(self) -> dict[str, list[str]]:
-        """The ids of all that would be billed, by kind. Empty when there is nothing."""
-        node_groups = self.node_groups()
+        """The ids of all that was deployed and would be billed, by kind. Empty when there is nothing."""
+        cloud = self._snapshot()
+        node_groups = [_node_group(record) for record in cloud["groups"].values() if "_seeded" not in record]
         ids = {
-            "cluster": [cluster.id for cluster in self.clusters()],
+            "cluster": [id_ for id_, record in cloud["clusters"].items() if "_seeded" not in record],
             "nodegroup": [group.id for group in node_groups],
             "node": [node.id for group in node_groups for node in group.nodes],
         }

@@ -33,12 +33,14 @@ class ServiceAccount:
 
     def may(self, verb: str, resource: str, group: str = "", namespace: str = "", name: str = "") -> bool:
         """The real API server answers."""
+        resource, _, subresource = resource.partition("/")
         spec = {
             "user": f"system:serviceaccount:{self.namespace}:{self.name}",
             "groups": ["system:authenticated", "system:serviceaccounts", f"system:serviceaccounts:{self.namespace}"],
             "resourceAttributes": {
                 "verb": verb,
                 "resource": resource,
+                "subresource": subresource,
                 "group": group,
                 "namespace": namespace,
                 "name": name,
