@@ -39,11 +39,13 @@ def _rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             choices = ", ".join(f"`{value}`" for literal in literals for value in typing.get_args(literal))
             default = "" if field.default_factory or field.default in (None, [], {}) else field.default
             shown = "required" if field.is_required() else default != "" and f"`{json.dumps(default).strip(chr(34))}`"
-            only = {"aws": "AWS", "selectel": "Selectel"}.get((field.json_schema_extra or {}).get("cloud"), "")
+            marks = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+            only = {"aws": "AWS", "selectel": "Selectel"}.get(str(marks.get("cloud")), "")
             meaning = field.description + (f" One of {choices}." if choices else "")
             yield f"| `{key}` | {only} | {shown or ''} | {meaning} |"
         if inner := _model(field):
-            step = {dict: ".NAME.", list: "[]."}.get(typing.get_origin(field.annotation), ".")
+            origin = typing.get_origin(field.annotation)
+            step = ".NAME." if origin is dict else "[]." if origin is list else "."
             yield from _rows(inner, key + step)
 
 
@@ -63,7 +65,8 @@ def _policies() -> Iterator[str]:
         yield from ["", f"### {subject}", "", "| Policy | Level | Holds that |", "|---|---|---|"]
         for policy in policies:
             limits = "".join(f" Default `{key}`: `{json.dumps(value)}`." for key, value in policy.defaults.items())
-            yield f"| `{policy.name}` | {'advisory' if policy.advisory else 'mandatory'} | {policy.description}{limits} |"
+            level = "advisory" if policy.advisory else "mandatory"
+            yield f"| `{policy.name}` | {level} | {policy.description}{limits} |"
 
 
 def pages() -> dict[Path, str]:

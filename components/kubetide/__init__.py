@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kubetide.aws.addons import EksAddons
     from kubetide.aws.cluster import EksCluster
-    from kubetide.aws.dns import EksDns
+    from kubetide.aws.existing import ExistingEksCluster
     from kubetide.aws.network import AwsNetwork
     from kubetide.aws.node_group import AwsNodeGroup
     from kubetide.aws.refs import EksRef, Subnets
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin
     from kubetide.kubernetes.group_options import SelectelGroupOptions
     from kubetide.kubernetes.headroom import Headroom
+    from kubetide.kubernetes.termination_handler import TerminationHandler
     from kubetide.kubernetes.workloads import Workloads
     from kubetide.selectel.cluster import MksCluster, MksRef
     from kubetide.selectel.network import SelectelNetwork
@@ -30,9 +32,10 @@ _MODULES = {
     "AwsNetwork": "aws.network",
     "AwsNodeGroup": "aws.node_group",
     "ClusterAutoscaler": "kubernetes.cluster_autoscaler",
+    "EksAddons": "aws.addons",
     "EksCluster": "aws.cluster",
-    "EksDns": "aws.dns",
     "EksRef": "aws.refs",
+    "ExistingEksCluster": "aws.existing",
     "Finding": "spec",
     "Headroom": "kubernetes.headroom",
     "MksCluster": "selectel.cluster",
@@ -45,6 +48,7 @@ _MODULES = {
     "Stack": "spec",
     "StackError": "spec",
     "Subnets": "aws.refs",
+    "TerminationHandler": "kubernetes.termination_handler",
     "Workloads": "kubernetes.workloads",
     "check": "checks",
     "load_stack": "spec",
@@ -57,9 +61,10 @@ __all__ = [
     "AwsNetwork",
     "AwsNodeGroup",
     "ClusterAutoscaler",
+    "EksAddons",
     "EksCluster",
-    "EksDns",
     "EksRef",
+    "ExistingEksCluster",
     "Finding",
     "Headroom",
     "MksCluster",
@@ -72,6 +77,7 @@ __all__ = [
     "Stack",
     "StackError",
     "Subnets",
+    "TerminationHandler",
     "Workloads",
     "check",
     "load_stack",

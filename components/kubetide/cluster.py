@@ -41,7 +41,7 @@ class AutoscaledCluster(Component):
         self.provider = platform.provider
         self.cloud = platform
 
-        in_cluster = self.child(providers=[self.provider])
+        in_cluster = self.child(providers=[self.provider], depends_on=platform.ready)
         if stack.headroom:
             Headroom(name, stack, in_cluster)
         if stack.workloads:

@@ -6,6 +6,7 @@ from typing import Any
 import pulumi
 
 from kubetide.checks import errors_under
+from kubetide.derive.names import digest
 from kubetide.spec import Finding, Stack, StackError
 from kubetide.spec.findings import errors_in
 
@@ -27,6 +28,11 @@ def report(findings: Iterable[Finding], resource: pulumi.Resource | None = None)
 def refuse_errors(stack: Stack, *paths: str) -> None:
     """A component that is used alone answers only for its own part of the stack."""
     report(errors_under(stack, paths))
+
+
+def owner() -> str:
+    """Tells what this Pulumi stack made in a cloud from what another did."""
+    return digest(pulumi.get_project(), pulumi.get_stack())
 
 
 class Component(pulumi.ComponentResource):

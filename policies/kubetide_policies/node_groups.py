@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kubetide.capacity.aws_instances import InstanceType, instance_types
+from kubetide.derive.asg_tags import SCALING_GROUP_TAG
 from kubetide.spec.taints import EKS_EFFECTS, Taint
 from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed, number
 
@@ -15,6 +16,7 @@ MANAGED = "aws:eks/nodeGroup:NodeGroup"
 ASG = "aws:autoscaling/group:Group"
 ASG_TAG = "aws:autoscaling/tag:Tag"
 TEMPLATE = "aws:ec2/launchTemplate:LaunchTemplate"
+BOUNDS = "pulumi-python:dynamic/eks:NodeGroupBounds"
 MKS = ("MksNodeGroup", "MksNodegroupV1")
 _NODE_TAG_STARTS = ("kubernetes.io/cluster/", "k8s.io/cluster-autoscaler/")
 _TEMPLATE_PATHS = (
@@ -37,9 +39,13 @@ def is_node_group(resource: Resource) -> bool:
 
 def bounds(resource: Resource) -> tuple[int, int] | None:
     """None for anything but a node group whose bounds are known."""
-    if not is_node_group(resource):
+    # In kubetide's managed groups, scalingConfig keeps its first values, and another resource holds the bounds.
+    elsewhere = resource.ignores("scalingConfig") and SCALING_GROUP_TAG in (
+        resource["tags"] if isinstance(resource["tags"], dict) else {}
+    )
+    if elsewhere or not (is_node_group(resource) or resource.is_a(BOUNDS)):
         return None
-    paths = ("minSize", "maxSize") if resource.is_a(ASG) else ("scalingConfig.minSize", "scalingConfig.maxSize")
+    paths = ("minSize", "maxSize") if resource.is_a(ASG, BOUNDS) else ("scalingConfig.minSize", "scalingConfig.maxSize")
     if resource.is_a(*MKS):
         fixed = not resource["enableAutoscale"] and resource["nodesCount"] is not None
         paths = ("nodesCount", "nodesCount") if fixed else ("autoscaleMinNodes", "autoscaleMaxNodes")

@@ -55,7 +55,7 @@ def test_a_self_managed_node_registers_with_what_its_tags_promise(declared):
     (part,) = [part for part in message.walk() if part.get_content_type() == "application/node.eks.aws"]
     spec = yaml.safe_load(part.get_payload())["spec"]
     assert spec["kubelet"]["flags"] == [
-        "--node-labels=kubetide/group=own,tier=batch",
+        "--node-labels=kubetide/group=own,kubetide/self-managed=true,tier=batch",
         "--register-with-taints=dedicated:NoSchedule,team=data:NoExecute",
     ]
     assert set(spec["cluster"]) == {"name", "apiServerEndpoint", "certificateAuthority", "cidr"}

@@ -174,7 +174,7 @@ def test_a_finding_is_waived_by_its_rule_with_a_reason():
     ("waivers", "said"),
     [
         ({"group-can-scal": "x"}, "did you mean group-can-scale?"),
-        ({"group-can-scale": None}, "no reason"),
+        ({"group-can-scale": " "}, "no reason"),
         ({"instance-type": "it is new"}, "cannot declare"),
     ],
 )

@@ -1,9 +1,10 @@
 import pytest
 
 from kubetide.checks import selectel_live
-from kubetide.checks.selectel_live import LiveGroup, LiveProject
+from kubetide.checks.selectel_live import LiveProject
 from kubetide.derive import mks
 from kubetide.derive.groups import scaling_groups
+from kubetide.derive.live import LiveGroup
 from tests.support import AWS, SELECTEL, findings, stack
 
 RU_6 = SELECTEL | {"selectel:region": "ru-6"}
@@ -73,9 +74,9 @@ def test_quota_below_the_minimum_is_an_error_and_below_the_maximum_a_warning():
 def test_the_stacks_own_nodes_are_not_counted_twice_unless_they_are_being_replaced():
     spec = stack(SELECTEL)
     shape = mks.shape_of(mks.group_inputs(spec, scaling_groups(spec, "general")[0], ""))
-    full = [LiveGroup("general", "ru-7a", shape, 10)]
+    full = [LiveGroup("general", "id", ("ru-7a",), 10, shape)]
     assert against_quota(0, full) == []
-    (error,) = against_quota(0, full, **general(spot=True))
+    error, _replacement = against_quota(0, full, **general(spot=True))
     assert (error.level, "need 40" in error.message) == ("error", True)
 
 

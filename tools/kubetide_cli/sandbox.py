@@ -155,7 +155,8 @@ def _report(result: "Result", heading: str, stack_file: Path, as_json: bool) -> 
     stack = parse_file(stack_file).stack  # `destroy` takes a file with mistakes too
     also_real, cloud = _CLOUDS[stack.cluster.cloud] if stack else ("", "the cloud")
     typer.echo(
-        f"Real: the Pulumi engine {PULUMI_VERSION}, the policy pack{also_real}; etcd, API server, scheduler and controller manager of "
+        f"Real: the Pulumi engine {PULUMI_VERSION}, the policy pack{also_real}; "
+        "etcd, API server, scheduler and controller manager of "
         f"Kubernetes {KUBERNETES_VERSION}, whatever the stack's version.\n"
         f"Stand-ins: {cloud}, the provider plugins, the nodes and the autoscaler. No container runs.",
         err=as_json,

@@ -6,27 +6,92 @@ import pulumi
 import pulumi_aws as aws
 
 from kubetide.aws.observe import LiveAws
+from kubetide.aws.refs import EksRef
+from kubetide.aws.roles import aws_managed
+from kubetide.aws.service_account_role import ServiceAccountRole
+from kubetide.component import Component, refuse_errors
+from kubetide.derive import addons, cluster_memory
 from kubetide.derive.asg_tags import owner_tags
 from kubetide.spec import Stack
 
 
-def declare_addon(
+def addon_versions(stack: Stack, live: LiveAws) -> dict[str, str]:
+    """EKS's default moves, so it is taken once for each Kubernetes version, and then remembered."""
+    tags, kubernetes = live.cluster_tags(stack.cluster.name), stack.cluster.version
+    return {
+        addon: addons.stated_version(stack, addon)
+        or cluster_memory.addon_version_in(tags, addon, kubernetes)
+        or live.addon_version(addon, kubernetes)
+        for addon in addons.addons_of(stack)
+    }
+
+
+def _declare(
     name: str,
     addon: str,
+    version: str,
     stack: Stack,
     cluster_name: pulumi.Input[str],
-    live: LiveAws,
-    parent: pulumi.Resource,
-    after: Sequence[pulumi.Resource] = (),
+    opts: pulumi.ResourceOptions,
+    role_arn: pulumi.Input[str] | None = None,
 ) -> aws.eks.Addon:
     return aws.eks.Addon(
         f"{name}-{addon}",
         cluster_name=cluster_name,
         addon_name=addon,
-        addon_version=live.addon_version(addon, stack.cluster.version),
-        resolve_conflicts_on_create="OVERWRITE",
+        addon_version=version,
+        service_account_role_arn=role_arn,
+        # In an existing cluster, what is in the way is someone else's.
+        resolve_conflicts_on_create="NONE" if stack.cluster.existing else "OVERWRITE",
         # An update keeps what someone has tuned in the cluster.
         resolve_conflicts_on_update="PRESERVE",
         tags=owner_tags(stack),
-        opts=pulumi.ResourceOptions(parent=parent, depends_on=list(after)),
+        opts=opts,
     )
+
+
+def declare_node_addons(
+    name: str, stack: Stack, cluster_name: pulumi.Input[str], live: LiveAws, parent: Component
+) -> list[pulumi.Resource]:
+    """Those that must be there before the nodes."""
+    return [
+        _declare(name, addon, version, stack, cluster_name, parent.child())
+        for addon, version in addon_versions(stack, live).items()
+        if addon in addons.BEFORE_NODES
+    ]
+
+
+class EksAddons(Component):
+    """coredns and the stack's other add-ons. They are apart from the cluster: they are healthy only with `nodes`."""
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        cluster: EksRef,
+        nodes: Sequence[pulumi.Resource],
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        live: LiveAws | None = None,
+    ) -> None:
+        refuse_errors(stack, "cluster.addons")
+        super().__init__("kubetide:aws:Addons", name, None, opts)
+        for addon, version in addon_versions(stack, live or LiveAws(stack.region, self)).items():
+            after, role_arn = list(nodes), None
+            if addon == addons.EBS_CSI:
+                policies = aws_managed(stack, addons.EBS_CSI_POLICY)
+                role = ServiceAccountRole(
+                    f"{name}-ebs-csi",
+                    stack,
+                    cluster,
+                    "kube-system",
+                    addons.EBS_CSI_ACCOUNT,
+                    None,
+                    policies,
+                    self.child(),
+                )
+                after += role.identity.ready
+                role_arn = role.arn if role.identity.annotations else None
+            if addon not in addons.BEFORE_NODES:
+                _declare(name, addon, version, stack, cluster.name, self.child(depends_on=after), role_arn)
+        self.register_outputs({})

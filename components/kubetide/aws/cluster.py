@@ -5,25 +5,25 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from kubetide.aws.addons import declare_addon
+from kubetide.aws import preflight
+from kubetide.aws.addons import addon_versions, declare_node_addons
 from kubetide.aws.observe import LiveAws
 from kubetide.aws.provider_settings import last_role, provider_settings
 from kubetide.aws.refs import EksRef, Subnets
-from kubetide.aws.roles import aws_managed, declare_role
-from kubetide.component import Component, refuse_errors
-from kubetide.derive import iam
+from kubetide.aws.roles import as_json, aws_managed, declare_role
+from kubetide.component import Component, owner, refuse_errors, report
+from kubetide.derive import cluster_memory, iam
 from kubetide.derive.asg_tags import owner_tags
 from kubetide.derive.kubeconfig import eks_kubeconfig
 from kubetide.derive.names import digest
 from kubetide.derive.zones import control_plane_zones
 from kubetide.spec import Stack
 
-_CREATOR_TAG = "kubetide/creator"
 _PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 
 
 class EksCluster(Component):
-    """The cluster with its role, administrators, OIDC provider, and the add-ons that nodes need. See also EksDns.
+    """The cluster with its role, administrators, OIDC provider, and the add-ons that nodes need. See also EksAddons.
 
     `ref` is for the other components. Kubernetes objects must wait for `access`.
     """
@@ -37,20 +37,41 @@ class EksCluster(Component):
         *,
         live: LiveAws | None = None,
     ) -> None:
-        refuse_errors(stack, "cluster.name", "cluster.tags", "cluster.endpoint", "cluster.admins")
+        refuse_errors(stack, *(f"cluster.{key}" for key in ("name", "tags", "endpoint", "admins", "kmsKey", "addons")))
         super().__init__("kubetide:aws:Cluster", name, None, opts)
-        live = live or LiveAws(stack.region, self)
-        spec, creator = stack.cluster, _creator(stack, live)
+        if live is None:
+            live = LiveAws(stack.region, self)
+            report(preflight.cluster_changes(stack.in_zones(subnets.by_zone), live))
+        spec, running = stack.cluster, live.cluster(stack.cluster.name)
+        # Remembered, so that a colleague's update does not take the creator's access away.
+        creator = cluster_memory.creator_in(live.cluster_tags(spec.name)) or live.caller_arn
+        memory = (
+            {cluster_memory.OWNER: owner()}
+            | cluster_memory.creator_tag(creator)
+            | cluster_memory.unchangeable(stack)
+            | cluster_memory.addon_tags(spec.version, addon_versions(stack, live))
+        )
+        # EKS keeps a control plane in its first zones, so a zone that is added later is for nodes alone.
+        zones = (
+            live.zones_of(running.vpc_config.subnet_ids)
+            if running
+            else control_plane_zones(subnets.by_zone, live.zone_ids)
+        )
 
         trust = iam.service_trust("eks.amazonaws.com")
         role, attached = declare_role(name, stack, "cluster", trust, aws_managed(stack, "AmazonEKSClusterPolicy"), self)
+        if spec.kms_key:
+            policy = as_json(iam.kms_policy(spec.kms_key))
+            attached.append(
+                aws.iam.RolePolicy(f"{name}-kms", name="kms", role=role.name, policy=policy, opts=self.child())
+            )
         cluster = aws.eks.Cluster(
             name,
             name=spec.name,
             version=spec.version,
             role_arn=role.arn,
             vpc_config={
-                "subnet_ids": subnets.in_zones(control_plane_zones(subnets.by_zone, live.zone_ids)),
+                "subnet_ids": subnets.in_zones(zones),
                 # Always on, so that nodes can join however narrow the public ranges are.
                 "endpoint_private_access": True,
                 "endpoint_public_access": spec.endpoint.public,
@@ -58,8 +79,13 @@ class EksCluster(Component):
             },
             access_config={"authentication_mode": "API", "bootstrap_cluster_creator_admin_permissions": False},
             bootstrap_self_managed_addons=False,
-            tags=owner_tags(stack) | ({_CREATOR_TAG: creator.replace(",", " ")} if creator else {}),
-            opts=self.child(depends_on=attached, protect=spec.protect or None),
+            enabled_cluster_log_types=sorted(spec.logging) or None,
+            encryption_config={"provider": {"key_arn": spec.kms_key}, "resources": ["secrets"]}
+            if spec.kms_key
+            else None,
+            tags=owner_tags(stack) | memory,
+            # Only a new name replaces it, and the provider would delete first even then.
+            opts=self.child(depends_on=attached, protect=spec.protect or None, delete_before_replace=False),
         )
         security_group = cluster.vpc_config.cluster_security_group_id
         admins = sorted({*spec.admins, *filter(None, [creator])})
@@ -71,7 +97,6 @@ class EksCluster(Component):
             ]
 
         irsa = stack.autoscaler.identity == "irsa"
-        addons = ["vpc-cni", "kube-proxy", *([] if irsa else ["eks-pod-identity-agent"])]
         oidc = aws.iam.OpenIdConnectProvider(
             name,
             url=cluster.identities[0].oidcs[0].issuer,
@@ -89,7 +114,7 @@ class EksCluster(Component):
             service_cidr=cluster.kubernetes_network_config.service_ipv4_cidr,
             security_group_id=security_group,
             oidc_provider_arn=oidc.arn if irsa else None,
-            ready=[declare_addon(name, addon, stack, cluster.name, live, self) for addon in addons],
+            ready=[cluster, *declare_node_addons(name, stack, cluster.name, live, self)],
         )
         self.kubeconfig = kubeconfig_for(stack, self.ref, self)
         self.register_outputs({"endpoint": cluster.endpoint})
@@ -120,14 +145,6 @@ class EksCluster(Component):
             tags=owner_tags(stack),
             opts=self.child(),
         )
-
-
-def _creator(stack: Stack, live: LiveAws) -> str | None:
-    """The cluster remembers its creator in a tag, so that a colleague's update does not take their access away."""
-    cluster = live.cluster(stack.cluster.name)
-    remembered = (cluster.tags or {}).get(_CREATOR_TAG) if cluster else None
-    # A tag cannot hold a comma, and an ARN cannot hold a space.
-    return remembered.replace(" ", ",") if remembered else live.caller_arn
 
 
 def kubeconfig_for(stack: Stack, cluster: EksRef, resource: pulumi.Resource) -> pulumi.Output[str]:

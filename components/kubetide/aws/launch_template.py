@@ -47,5 +47,6 @@ def declare_launch_template(
             {"resource_type": kind, "tags": instance_tags(stack, group)} for kind in ("instance", "volume")
         ],
         tags=owner_tags(stack),
-        opts=opts,
+        # A new template version rolls every node, which is too much for a tag. Instances get later ones from their ASG.
+        opts=opts.merge(pulumi.ResourceOptions(ignore_changes=["tagSpecifications"])),
     )

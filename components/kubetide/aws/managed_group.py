@@ -3,18 +3,22 @@
 import pulumi
 import pulumi_aws as aws
 
+from kubetide.aws.bounds import declare_bounds
 from kubetide.aws.launch_template import declare_launch_template
 from kubetide.aws.node_setting import NodeSetting
 from kubetide.derive import asg_tags, machines
-from kubetide.derive.groups import ScalingGroup, node_labels, scaling_groups
+from kubetide.derive.groups import ScalingGroup, node_labels
 from kubetide.derive.names import NODE_GROUP_PREFIX_LIMIT, name_prefix
+from kubetide.derive.user_data import for_managed_group
 from kubetide.spec.taints import EKS_EFFECTS
 
 
 def declare_managed_groups(on: NodeSetting) -> dict[str, pulumi.Output[str]]:
     """The ASG's name for each scaling group."""
-    template = declare_launch_template(f"{on.name}-managed", on.stack, on.group, on.parent.child())
-    return {scaling.name: _declare(on, scaling, template) for scaling in scaling_groups(on.stack, on.group)}
+    template = declare_launch_template(
+        f"{on.name}-managed", on.stack, on.group, on.parent.child(), user_data=for_managed_group(on.stack, on.group)
+    )
+    return {scaling.name: _declare(on, scaling, template) for scaling in on.first_sizes}
 
 
 def _declare(on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTemplate) -> pulumi.Output[str]:
@@ -24,29 +28,32 @@ def _declare(on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTem
         node_group_name_prefix=name_prefix(*scaling.name_parts, limit=NODE_GROUP_PREFIX_LIMIT),
         cluster_name=on.cluster.name,
         version=on.cluster.version,
+        release_version=on.ami_release,
         node_role_arn=on.role.arn,
         subnet_ids=on.subnets.in_zones(scaling.zones),
         ami_type=machines.ami_type(spec),
         instance_types=spec.instance_types,
         capacity_type="SPOT" if spec.spot else "ON_DEMAND",
         launch_template={"id": template.id, "version": template.latest_version.apply(lambda number: str(int(number)))},
-        scaling_config={"min_size": scaling.min, "max_size": scaling.max, "desired_size": scaling.min},
+        scaling_config={"min_size": scaling.min, "max_size": scaling.max, "desired_size": on.first_sizes[scaling]},
         update_config={"max_unavailable_percentage": 25},
         labels=node_labels(on.stack, on.group),
         taints=[
             {"key": taint.key, "value": taint.value or None, "effect": EKS_EFFECTS[taint.effect]}
             for taint in sorted(spec.taints)
         ],
-        tags=asg_tags.group_tags(on.stack, scaling),
-        opts=on.parent.child(depends_on=on.ready, ignore_changes=["scalingConfig.desiredSize"]),
+        tags=on.tags_of(scaling),
+        # The provider would send the whole block, with the stale size from the state. The bounds go another way.
+        opts=on.parent.child(depends_on=on.ready, ignore_changes=["scalingConfig", "scalingConfig.desiredSize"]),
     )
+    declare_bounds(name, on, scaling, group)
     asg_name = group.resources[0].autoscaling_groups[0].name
     # A managed group's own tags never reach its ASG, which is where the autoscaler looks.
-    for key, value in asg_tags.autoscaler_tags(on.stack, scaling).items():
+    for key, value in (on.stack.cluster.tags | asg_tags.autoscaler_tags(on.stack, scaling)).items():
         aws.autoscaling.Tag(
-            f"{name}-{key.removeprefix(asg_tags.TEMPLATE + '/')}",
+            f"{name}-{key.removeprefix(asg_tags.TEMPLATE + '/').replace(':', '%3A')}",
             autoscaling_group_name=asg_name,
-            tag={"key": key, "value": value, "propagate_at_launch": False},
+            tag={"key": key, "value": value, "propagate_at_launch": key in on.stack.cluster.tags},
             opts=on.parent.child(),
         )
     return asg_name

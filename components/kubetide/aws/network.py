@@ -4,36 +4,12 @@ import pulumi
 import pulumi_aws as aws
 
 from kubetide.aws.observe import LiveAws
+from kubetide.aws.preflight import in_live_zones, own_subnets
 from kubetide.aws.refs import Subnets
-from kubetide.checks import aws_live
-from kubetide.component import Component, refuse_errors, report
+from kubetide.component import Component, refuse_errors
 from kubetide.derive import subnets
 from kubetide.derive.asg_tags import owner_tags
-from kubetide.derive.zones import default_zones
 from kubetide.spec import Stack
-
-
-def own_subnets(stack: Stack, live: LiveAws) -> dict[str, list[str]]:
-    """The user's subnets by zone."""
-    found = {subnet: live.subnet(subnet) for subnet in sorted(stack.cluster.network.subnets)}
-    if not all(subnet.vpc_id for subnet in found.values()):
-        return {zone: list(found)[index :: len(stack.zones)] for index, zone in enumerate(stack.zones)}
-    report(aws_live.own_subnets(stack, {id_: (each.vpc_id, each.availability_zone) for id_, each in found.items()}))
-    by_zone: dict[str, list[str]] = {}
-    for id_, subnet in found.items():
-        by_zone.setdefault(subnet.availability_zone, []).append(id_)
-    return by_zone
-
-
-def in_live_zones(stack: Stack, live: LiveAws) -> Stack:
-    """The stack with its zones stated: those of the user's subnets, or else the region's first."""
-    report(aws_live.provider_region(stack, live.provider_region))
-    if stack.cluster.network.id:
-        stack = stack.in_zones(own_subnets(stack, live))
-    elif not stack.cluster.zones:
-        stack = stack.in_zones(default_zones(live.zone_ids, len(stack.zones)) or stack.zones)
-    report(aws_live.zones_exist(stack, live.zone_ids))
-    return stack
 
 
 class AwsNetwork(Component):
@@ -48,8 +24,8 @@ class AwsNetwork(Component):
         self._stack = in_live_zones(stack, live)
         self._prefix = name
         self.vpc_id: pulumi.Input[str]
-        if own := stack.cluster.network.id:
-            self.vpc_id, self.subnets = own, Subnets(own_subnets(stack, live))
+        if own := self._stack.cluster.network.id:
+            self.vpc_id, self.subnets = own, Subnets(own_subnets(self._stack, live))
         else:
             self.vpc_id = aws.ec2.Vpc(
                 name,

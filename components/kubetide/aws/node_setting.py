@@ -8,7 +8,9 @@ import pulumi_aws as aws
 from kubetide.aws.observe import LiveAws
 from kubetide.aws.refs import EksRef, Subnets
 from kubetide.component import Component
+from kubetide.derive.asg_tags import group_tags
 from kubetide.derive.groups import ScalingGroup
+from kubetide.derive.machines import machine_tags
 from kubetide.spec import Stack
 
 
@@ -25,6 +27,11 @@ class NodeSetting:
     role: aws.iam.Role
     ready: list[pulumi.Resource]
     live: LiveAws
+    first_sizes: dict[ScalingGroup, int]
+    ami_release: str
+
+    def tags_of(self, scaling: ScalingGroup) -> dict[str, str]:
+        return group_tags(self.stack, scaling) | machine_tags(self.stack, scaling, self.ami_release)
 
     def name_of(self, scaling: ScalingGroup) -> str:
         return self.name + scaling.name.removeprefix(self.group)

@@ -1,10 +1,11 @@
 """Every question that kubetide asks of the live account.
 
-Absence is always learnt from a list, never from an error, so a call that fails is never taken for "not there".
+A call that fails is never taken for "not there": absence is learnt from a list wherever the provider has one.
 While the provider's own settings are unknown, a preview gets empty answers.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,11 +13,16 @@ import pulumi
 import pulumi_aws as aws
 
 from kubetide.component import StackRefused
+from kubetide.derive import machines
+from kubetide.derive.asg_tags import CLUSTER_TAG, SCALING_GROUP_TAG
 from kubetide.derive.iam import Account
+from kubetide.derive.live import LiveGroup
 from kubetide.derive.names import partition_of
 from kubetide.spec import Finding
 
 T = TypeVar("T")
+
+_NOT_FOUND = re.compile(r"not found\s*$|no matching .* found|empty result|couldn't find resource|NoSuchEntity", re.M)
 
 
 class LiveAws:
@@ -27,6 +33,16 @@ class LiveAws:
         self.partition = partition_of(region)
         self._options = pulumi.InvokeOptions(parent=parent)
         self._answers: dict[str, Any] = {}
+        self._groups: dict[str, list[LiveGroup]] = {}
+
+    def find(self, what: str, lookup: Callable[..., T], **arguments: Any) -> T | None:
+        """For what has no list: None only if the provider says that there is no such thing."""
+        try:
+            return self.ask(what, lookup, **arguments)
+        except StackRefused as refusal:
+            if not _NOT_FOUND.search(refusal.findings[0].message):
+                raise
+            return None
 
     def ask(self, what: str, lookup: Callable[..., T], **arguments: Any) -> T:
         question = repr((lookup.__module__, lookup.__name__, arguments))
@@ -50,9 +66,14 @@ class LiveAws:
         return self.ask("the provider's region", aws.get_region).region or self.region
 
     @property
+    def session_arn(self) -> str | None:
+        arn: str | None = self.ask("the caller's identity", aws.get_caller_identity).arn
+        return arn
+
+    @property
     def caller_arn(self) -> str | None:
         """The role or user, not the session."""
-        if not (session := self.ask("the caller's identity", aws.get_caller_identity).arn):
+        if not (session := self.session_arn):
             return None
         return self.ask("the caller's role", aws.iam.get_session_context, arn=session).issuer_arn
 
@@ -70,6 +91,63 @@ class LiveAws:
         if name not in (self.ask("the list of EKS clusters", aws.eks.get_clusters).names or []):
             return None
         return self.ask(f"the cluster {name}", aws.eks.get_cluster, name=name)
+
+    def cluster_tags(self, name: str) -> dict[str, str]:
+        return dict(((cluster := self.cluster(name)) and cluster.tags) or {})
+
+    def zones_of(self, subnet_ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({self.subnet(each).availability_zone for each in subnet_ids}))
+
+    def managed_groups(self, cluster: str) -> dict[str, aws.eks.GetNodeGroupResult]:
+        if self.cluster(cluster) is None:
+            return {}
+        names = self.ask(f"the node groups of {cluster}", aws.eks.get_node_groups, cluster_name=cluster).names
+        return {
+            name: self.ask(f"the node group {name}", aws.eks.get_node_group, cluster_name=cluster, node_group_name=name)
+            for name in sorted(names or [])
+        }
+
+    def asgs(self, **selection: Any) -> list[aws.autoscaling.GetGroupResult]:
+        # Despite its name, this function lists Auto Scaling groups.
+        names = self.ask("the list of Auto Scaling groups", aws.autoscaling.get_ami_ids, **selection).names
+        return [
+            self.ask(f"the Auto Scaling group {name}", aws.autoscaling.get_group, name=name)
+            for name in sorted(names or [])
+        ]
+
+    def groups(self, cluster: str) -> list[LiveGroup]:
+        """Those that kubetide made in this cluster."""
+        if cluster not in self._groups:
+            found = [
+                (name, group.tags or {}, group.subnet_ids, group.scaling_configs[0].desired_size, group.release_version)
+                for name, group in self.managed_groups(cluster).items()
+            ]
+            ours = [{"name": f"tag:{CLUSTER_TAG}", "values": [cluster]}]
+            for asg in self.asgs(filters=ours) if self.cluster(cluster) else []:
+                tags = {tag.key: tag.value for tag in asg.tags or []}
+                subnets = [each.strip() for each in asg.vpc_zone_identifier.split(",")]
+                found.append((asg.name, tags, subnets, asg.desired_capacity, tags.get(machines.RELEASE_TAG, "")))
+            self._groups[cluster] = [
+                LiveGroup(
+                    name=tags[SCALING_GROUP_TAG],
+                    id=id_,
+                    zones=self.zones_of(subnets),
+                    size=int(size),
+                    shape=tags.get(machines.SHAPE_TAG, ""),
+                    boot=tags.get(machines.BOOT_TAG, ""),
+                    ami_release=release,
+                )
+                for id_, tags, subnets, size, release in found
+                if SCALING_GROUP_TAG in tags
+            ]
+        return self._groups[cluster]
+
+    def quota(self, service: str, code: str) -> float | None:
+        """None if it cannot be read: only a warning depends on it."""
+        try:
+            return self.ask("a quota", aws.servicequotas.get_service_quota, service_code=service, quota_code=code).value
+        except StackRefused:
+            return None
 
     def parameter(self, name: str) -> str:
         return self.ask(f"the public parameter {name}", aws.ssm.get_parameter, name=name).value

@@ -1,60 +1,97 @@
 """Everything of a stack that is particular to AWS, in a working order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pulumi
 import pulumi_kubernetes as k8s
 
+from kubetide.aws import preflight
+from kubetide.aws.addons import EksAddons, addon_versions
 from kubetide.aws.cluster import EksCluster
-from kubetide.aws.dns import EksDns
-from kubetide.aws.network import AwsNetwork, in_live_zones
+from kubetide.aws.existing import ExistingEksCluster
+from kubetide.aws.network import AwsNetwork
 from kubetide.aws.node_group import AwsNodeGroup
 from kubetide.aws.observe import LiveAws
 from kubetide.aws.refs import EksRef, Subnets
 from kubetide.aws.service_account_role import AutoscalerRole
 from kubetide.checks import check
+from kubetide.checks.waivers import unwaived
 from kubetide.component import Component, report
 from kubetide.derive.groups import instances_of, system_groups
+from kubetide.derive.live import in_live_group_zones
 from kubetide.kubernetes.cluster_autoscaler import ClusterAutoscaler
 from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin
 from kubetide.kubernetes.objects import cluster_provider
+from kubetide.kubernetes.termination_handler import TerminationHandler
 from kubetide.spec import Stack
 from kubetide.spec.findings import errors_in
 
 
 @dataclass(frozen=True)
 class AwsPlatform:
+    """Pods should wait for `ready`."""
+
     cluster: EksRef
     subnets: Subnets
     kubeconfig: pulumi.Output[str]
     provider: k8s.Provider
+    ready: list[pulumi.Resource]
     outputs: dict[str, Any]
+
+
+def _checked(stack: Stack, live: LiveAws) -> Stack:
+    """The stack with what it leaves to the live cloud filled in, once nothing there speaks against it."""
+    stack = in_live_group_zones(preflight.in_live_zones(stack, live), live.groups(stack.cluster.name))
+    report(errors_in(check(stack)))
+    # First and alone: what a refused change would do to the groups is of no interest.
+    report(preflight.cluster_changes(stack, live))
+    preflight.existing_groups(stack, live)
+    addon_versions(stack, live)
+    report(unwaived(stack, [*preflight.group_changes(stack, live), *preflight.limits(stack, live)]))
+    return stack
 
 
 def declare_platform(name: str, stack: Stack, parent: Component) -> AwsPlatform:
     live = LiveAws(stack.region, parent)
-    stack = in_live_zones(stack, live)
-    report(errors_in(check(stack)))
+    stack = _checked(stack, live)
 
     network = AwsNetwork(name, stack, parent.child(), live=live)
-    cluster = EksCluster(name, stack, network.subnets, parent.child(), live=live)
-    groups = {
-        group: AwsNodeGroup(f"{name}-{group}", stack, group, cluster.ref, network.subnets, parent.child(), live=live)
-        for group in sorted(stack.node_groups)
-    }
-    steady = [groups[group] for group in system_groups(stack)]
-    dns = EksDns(name, stack, cluster.ref, steady, parent.child(), live=live)
-    role = AutoscalerRole(name, stack, cluster.ref, parent.child(), live=live)
-
-    # Every object depends on its provider, so all of them come after access and nodes, and go before.
-    needed = parent.child(depends_on=[*cluster.access, dns, *groups.values()])
-    provider = cluster_provider(name, cluster.kubeconfig, cluster.ref.endpoint, needed)
+    cluster = (
+        ExistingEksCluster(name, stack, parent.child(), live=live)
+        if stack.cluster.existing
+        else EksCluster(name, stack, network.subnets, parent.child(), live=live)
+    )
+    # Every object depends on its provider, so all of them come after access to the cluster, and go before.
+    provider = cluster_provider(
+        name, stack, cluster.kubeconfig, cluster.ref.endpoint, parent.child(depends_on=cluster.access)
+    )
     in_cluster = parent.child(providers=[provider])
-    asg_names = {key: asg for group in groups.values() for key, asg in group.asg_names.items()}
-    ClusterAutoscaler(name, stack, role.identity, asg_names, in_cluster)
+
+    drained = cluster.ref
+    if any(group.kind == "asg" for group in stack.node_groups.values()):
+        drained = replace(drained, ready=[*drained.ready, TerminationHandler(name, stack, in_cluster).daemon_set])
+    groups = {
+        group: AwsNodeGroup(
+            f"{name}-{group}",
+            stack,
+            group,
+            drained if spec.kind == "asg" else cluster.ref,
+            network.subnets,
+            parent.child(),
+            live=live,
+        )
+        for group, spec in sorted(stack.node_groups.items())
+    }
     if any(instances_of(group)[0].gpus for group in stack.node_groups.values()):
         NvidiaDevicePlugin(name, stack, in_cluster)
+    steady = [groups[group] for group in system_groups(stack) or groups]
+    ready = [EksAddons(name, stack, cluster.ref, steady, parent.child(), live=live), *groups.values()]
+
+    role = AutoscalerRole(name, stack, cluster.ref, parent.child(), live=live)
+    asg_names = {key: asg for group in groups.values() for key, asg in group.asg_names.items()}
+    after_nodes = parent.child(providers=[provider], depends_on=ready)
+    ClusterAutoscaler(name, stack, role.identity, {**asg_names, **role.asg_names}, after_nodes)
 
     outputs = {
         "clusterName": cluster.ref.name,
@@ -64,4 +101,4 @@ def declare_platform(name: str, stack: Stack, parent: Component) -> AwsPlatform:
         "oidcProviderArn": cluster.oidc_provider_arn,
         "autoscalerRoleArn": role.arn,
     }
-    return AwsPlatform(cluster.ref, network.subnets, cluster.kubeconfig, provider, outputs)
+    return AwsPlatform(cluster.ref, network.subnets, cluster.kubeconfig, provider, [*ready], outputs)

@@ -5,7 +5,7 @@ from typing import Any
 
 import pulumi
 
-_STRUCTURED = ("assumeRoles",)
+_STRUCTURED = ("assumeRoles", "assumeRoleWithWebIdentity", "sharedConfigFiles", "sharedCredentialsFiles", "endpoints")
 
 
 def provider_settings(resource: pulumi.Resource, *keys: str) -> pulumi.Output[dict[str, Any]]:
@@ -14,7 +14,7 @@ def provider_settings(resource: pulumi.Resource, *keys: str) -> pulumi.Output[di
     if provider := resource.get_provider("aws:index:Provider"):
         values = provider.urn.apply(lambda urn: _state_of(urn, keys))
     else:
-        values = pulumi.Output.from_input({key: pulumi.Config("aws").get(key) for key in keys})
+        values = pulumi.Output.from_input({key: pulumi.runtime.get_config(f"aws:{key}") for key in keys})
     return values.apply(lambda known: {key: _decoded(key, value) for key, value in known.items() if value})
 
 

@@ -21,7 +21,9 @@ def as_json(document: pulumi.Input[iam.Document]) -> pulumi.Input[str]:
 
 
 def aws_managed(stack: Stack, *policies: str) -> dict[str, str]:
-    return {policy: iam.managed_policy_arn(partition_of(stack.region), policy) for policy in policies}
+    return {
+        policy.rpartition("/")[2]: iam.managed_policy_arn(partition_of(stack.region), policy) for policy in policies
+    }
 
 
 def declare_role(
@@ -38,6 +40,7 @@ def declare_role(
         name,
         name_prefix=name_prefix(stack.cluster.name, purpose, limit=ROLE_PREFIX_LIMIT),
         assume_role_policy=as_json(trust),
+        permissions_boundary=stack.cluster.permissions_boundary,
         tags=owner_tags(stack),
         opts=opts,
     )

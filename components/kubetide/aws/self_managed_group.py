@@ -7,8 +7,9 @@ import pulumi_aws as aws
 
 from kubetide.aws.launch_template import declare_launch_template
 from kubetide.aws.node_setting import NodeSetting
-from kubetide.derive import asg_tags, machines
-from kubetide.derive.groups import ScalingGroup, scaling_groups
+from kubetide.derive import asg_tags, machines, user_data
+from kubetide.derive.groups import ScalingGroup
+from kubetide.derive.manifests.termination_handler import DRAIN_SECONDS
 from kubetide.derive.names import ASG_PREFIX_LIMIT, ROLE_PREFIX_LIMIT, name_prefix
 
 
@@ -37,28 +38,31 @@ def declare_self_managed_groups(on: NodeSetting) -> dict[str, pulumi.Output[str]
         on.group,
         # Depending on the cluster keeps a new version's image from nodes until the control plane has that version.
         on.parent.child(depends_on=on.ready),
-        image_id=on.live.parameter(machines.ami_parameter(stack.cluster.version, stack.node_groups[on.group])),
-        user_data=join.apply(lambda known: machines.user_data(stack, on.group, machines.JoinDetails(*known))),
+        image_id=on.live.parameter(
+            machines.ami_parameter(stack.cluster.version, stack.node_groups[on.group], on.ami_release, "image_id")
+        ),
+        user_data=join.apply(lambda known: user_data.for_asg(stack, on.group, user_data.JoinDetails(*known))),
         instance_profile_arn=profile.arn,
         security_group_id=cluster.security_group_id,
     )
-    return {
-        scaling.name: _declare(on, scaling, template, [entry, *on.ready]) for scaling in scaling_groups(stack, on.group)
-    }
+    return {scaling.name: _declare(on, scaling, template, [entry, *on.ready]) for scaling in on.first_sizes}
 
 
 def _declare(
     on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTemplate, after: Sequence[pulumi.Resource]
 ) -> pulumi.Output[str]:
     stack, spec = on.stack, on.stack.node_groups[on.group]
-    tags = asg_tags.group_tags(stack, scaling) | asg_tags.autoscaler_tags(stack, scaling)
+    tags = on.tags_of(scaling) | asg_tags.autoscaler_tags(stack, scaling)
     version = template.latest_version.apply(lambda number: str(int(number)))
     return aws.autoscaling.Group(
         on.name_of(scaling),
-        name_prefix=name_prefix(stack.cluster.name, *scaling.name_parts, limit=ASG_PREFIX_LIMIT),
+        # With the shape in its name, other instance types or zones make a new group, as they do for a managed one.
+        name_prefix=name_prefix(
+            stack.cluster.name, *scaling.name_parts, machines.shape_of(stack, scaling), limit=ASG_PREFIX_LIMIT
+        ),
         min_size=scaling.min,
         max_size=scaling.max,
-        desired_capacity=scaling.min,
+        desired_capacity=on.first_sizes[scaling],
         vpc_zone_identifiers=on.subnets.in_zones(scaling.zones),
         mixed_instances_policy={
             "launch_template": {
@@ -70,8 +74,29 @@ def _declare(
                 "spot_allocation_strategy": "price-capacity-optimized",
             },
         },
+        # Part of the group, so that it still holds the nodes for draining while the group is being deleted.
+        initial_lifecycle_hooks=[
+            {
+                "name": "drain",
+                "lifecycle_transition": "autoscaling:EC2_INSTANCE_TERMINATING",
+                "heartbeat_timeout": DRAIN_SECONDS,
+                "default_result": "CONTINUE",
+            }
+        ],
+        # A new template version rolls the nodes, each new one coming before an old one goes.
+        instance_refresh={
+            "strategy": "Rolling",
+            "preferences": {"min_healthy_percentage": 100, "max_healthy_percentage": 125, "instance_warmup": "120"},
+        },
         # Rebalancing would end nodes that the autoscaler wants, behind its back.
         suspended_processes=["AZRebalance"],
-        tags=[{"key": key, "value": value, "propagate_at_launch": False} for key, value in sorted(tags.items())],
-        opts=on.parent.child(depends_on=list(after), ignore_changes=["desiredCapacity"]),
+        tags=[
+            {"key": key, "value": value, "propagate_at_launch": key in stack.cluster.tags}
+            for key, value in sorted(tags.items())
+        ],
+        opts=on.parent.child(
+            depends_on=list(after),
+            ignore_changes=["desiredCapacity"],
+            custom_timeouts=pulumi.CustomTimeouts(delete="30m"),
+        ),
     ).name

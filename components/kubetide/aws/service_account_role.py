@@ -6,6 +6,7 @@ import pulumi
 import pulumi_aws as aws
 
 from kubetide.aws.observe import LiveAws
+from kubetide.aws.preflight import existing_groups
 from kubetide.aws.refs import EksRef
 from kubetide.aws.roles import as_json, declare_role
 from kubetide.checks.syntax import dns_label_problem, subdomain_problem
@@ -68,7 +69,10 @@ class ServiceAccountRole(Component):
 
 
 class AutoscalerRole(Component):
-    """The Cluster Autoscaler's role: it reads every group, and resizes only those tagged for this cluster."""
+    """The Cluster Autoscaler's role: it reads every group, and resizes only this cluster's.
+
+    Those are the ones tagged for it, and the stack's `existingGroups`, whose ASGs are in `asg_names`.
+    """
 
     def __init__(
         self,
@@ -80,7 +84,10 @@ class AutoscalerRole(Component):
         live: LiveAws | None = None,
     ) -> None:
         super().__init__("kubetide:aws:AutoscalerRole", name, None, opts)
-        policy = iam.autoscaler_policy((live or LiveAws(stack.region, self)).account, stack.cluster.name)
+        live = live or LiveAws(stack.region, self)
+        others = existing_groups(stack, live)
+        policy = iam.autoscaler_policy(live.account, stack.cluster.name, [asg.arn for asg in others.values()])
+        self.asg_names = {autoscaler.existing_key(key): asg.name for key, asg in others.items()}
         role = ServiceAccountRole(
             f"{name}-autoscaler", stack, cluster, autoscaler.NAMESPACE, autoscaler.NAME, policy, opts=self.child()
         )

@@ -8,6 +8,7 @@ from kubetide.checks import (
     autoscaler,
     aws_cluster,
     aws_groups,
+    aws_limits,
     capacity,
     clouds,
     groups,
@@ -25,7 +26,7 @@ Rule = Callable[[Stack], Iterable[Finding]]
 
 _EVERYWHERE = (clouds, groups, workloads, headroom, capacity)
 _MODULES = {
-    "aws": (aws_cluster, aws_groups, autoscaler, *_EVERYWHERE),
+    "aws": (aws_cluster, aws_groups, aws_limits, autoscaler, *_EVERYWHERE),
     "selectel": (selectel_cluster, selectel_groups, *_EVERYWHERE),
 }
 RULES: dict[str, list[Rule]] = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kubetide.checks.groups import bounds_problem
 from kubetide.checks.syntax import Problem, label_key_problem, label_value_problem
 from kubetide.derive import autoscaler
 from kubetide.spec import Finding, Stack
@@ -45,7 +46,7 @@ def expanders(stack: Stack) -> Iterator[Finding]:
 
 
 def priorities_are_used(stack: Stack) -> Iterator[Finding]:
-    prioritised = [name for name, group in stack.node_groups.items() if group.priority is not None]
+    prioritised = autoscaler.prioritised(stack)
     chosen = "priority" in autoscaler.expanders(stack)
     if prioritised and not chosen and "price" not in stack.autoscaler.expanders:
         message = f"{', '.join(prioritised)} set a priority, which only the priority expander reads"
@@ -64,5 +65,17 @@ def autoscaler_placement_syntax(stack: Stack) -> Iterator[Finding]:
             yield Finding.error("autoscaler.tolerations", *problem)
 
 
+def existing_groups(stack: Stack) -> Iterator[Finding]:
+    spec = stack.autoscaler
+    if spec.existing_groups and spec.discovery == "tags" and "discovery" in spec.model_fields_set:
+        message = "groups from elsewhere are found by name, and the two ways cannot be mixed"
+        yield Finding.error("autoscaler.discovery", message, "remove discovery, or write explicit")
+    for name, group in spec.existing_groups.items():
+        if problem := bounds_problem(group.min, group.max):
+            yield Finding.error(f"autoscaler.existingGroups.{name}.min", *problem)
+    if stack.cluster.existing and not stack.node_groups and not spec.existing_groups and spec.discovery == "explicit":
+        yield Finding.error("autoscaler.discovery", "there is no group to list", "add one, or remove discovery")
+
+
 SELF_CONTAINED = [expanders, autoscaler_placement_syntax]
-RULES = [*SELF_CONTAINED, autoscaler_version, autoscaler_image, priorities_are_used]
+RULES = [*SELF_CONTAINED, autoscaler_version, autoscaler_image, existing_groups, priorities_are_used]

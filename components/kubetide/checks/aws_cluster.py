@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from ipaddress import IPv4Network
 
-from kubetide.checks.syntax import parse_cidr
+from kubetide.checks.syntax import parse_cidr, policy_arn_problem
 from kubetide.derive import subnets
+from kubetide.derive.addons import stated_version
 from kubetide.spec import Finding, Stack
 
 _PRIVATE_RANGES = [IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
@@ -13,7 +14,7 @@ _RESERVED_TAG_STARTS = ("aws:", "eks:", "kubetide/", "k8s.io/cluster-autoscaler/
 # The characters that EKS and IAM, the strictest of the services, take in tags.
 _TAG_TEXT = re.compile(r"[\w .:/=+\-@]*")
 # Leaves room, within AWS's 50, for those that kubetide and EKS add.
-_MOST_TAGS = 40
+_MOST_TAGS = 30
 
 
 def cluster_name(stack: Stack) -> Iterator[Finding]:
@@ -39,7 +40,7 @@ def cluster_zones(stack: Stack) -> Iterator[Finding]:
 
 
 def two_zones(stack: Stack) -> Iterator[Finding]:
-    if len(stack.zones) < 2:
+    if len(stack.zones) < 2 and not stack.cluster.existing:
         path = "cluster.network.subnets" if stack.cluster.network.subnets else "cluster.zones"
         fix = "add a second; a node group can still keep to one with its own zones"
         yield Finding.error(path, "EKS needs subnets in two zones or more", fix)
@@ -93,5 +94,30 @@ def cluster_tags(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(path, "EKS and IAM refuse this tag", fix)
 
 
-SELF_CONTAINED = [cluster_name, region, cluster_zones, network_ids, network_range, admins, cluster_tags]
+def arns(stack: Stack) -> Iterator[Finding]:
+    spec = stack.cluster
+    if spec.kms_key and not re.fullmatch(
+        rf"arn:aws[a-z-]*:kms:{re.escape(stack.region)}:\d{{12}}:key/[\w-]+", spec.kms_key
+    ):
+        message = f"{spec.kms_key!r} is not the ARN of a KMS key in {stack.region}"
+        yield Finding.error("cluster.kmsKey", message, f"write arn:aws:kms:{stack.region}:ACCOUNT:key/ID")
+    if spec.permissions_boundary and (problem := policy_arn_problem(spec.permissions_boundary)):
+        yield Finding.error("cluster.permissionsBoundary", *problem)
+
+
+def addons(stack: Stack) -> Iterator[Finding]:
+    for addon in stack.cluster.addons:
+        path, version = f"cluster.addons.{addon}", stated_version(stack, addon)
+        if not re.fullmatch(r"[a-z0-9][\w-]{0,99}", addon):
+            yield Finding.error(path, f"{addon!r} is not the name of an add-on", "write it like aws-ebs-csi-driver")
+        elif version and not re.fullmatch(r"v\d+\.\d+\.\d+[\w.-]*", version):
+            yield Finding.error(
+                path, f"{version!r} is not an add-on's version", "write default, or like v1.2.3-eksbuild.1"
+            )
+        elif not version and stack.cluster.existing:
+            message = "on an existing cluster kubetide has nowhere to remember which default it took"
+            yield Finding.error(path, message, "state the version, from `aws eks describe-addon-versions`")
+
+
+SELF_CONTAINED = [arns, addons, cluster_name, region, cluster_zones, network_ids, network_range, admins, cluster_tags]
 RULES = [*SELF_CONTAINED, two_zones, endpoint_ranges]

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from pydantic.alias_generators import to_camel
 
 from kubetide.capacity.aws_instances import InstanceType, instance_types
-from kubetide.checks.syntax import Problem, in_domain
-from kubetide.derive import asg_tags
+from kubetide.checks.syntax import Problem, in_domain, policy_arn_problem
+from kubetide.derive import asg_tags, iam
 from kubetide.derive.groups import instances_of, scaling_groups
-from kubetide.derive.names import ACCELERATOR_LABEL
+from kubetide.derive.machines import RELEASE
+from kubetide.derive.names import ACCELERATOR_LABEL, partition_of
 from kubetide.spec import Finding, Stack
 from kubetide.spec.findings import suggest
 from kubetide.spec.quantity import GIB, to_bytes
 
 _MOST_TYPES = {"managed": 20, "asg": 40}
-# The cluster's name, the group's name and kubernetes.io/cluster/<name>.
-_TAGS_FROM_EKS = 3
+# What EKS adds to a managed group's ASG, and kubetide to its own: three each.
+_OTHER_TAGS = 3
+# EC2's 16 KiB, less the bootstrap.
+_MOST_USER_DATA = 13 * 1024
 
 
 def instance_type(stack: Stack) -> Iterator[Finding]:
@@ -97,13 +100,45 @@ def eks_labels_and_taints(stack: Stack) -> Iterator[Finding]:
 
 
 def asg_tag_count(stack: Stack) -> Iterator[Finding]:
-    for name, group in stack.node_groups.items():
+    for name in stack.node_groups:
         scaling = scaling_groups(stack, name)[0]
-        others = _TAGS_FROM_EKS if group.kind == "managed" else len(asg_tags.group_tags(stack, scaling))
+        others = len(asg_tags.group_tags(stack, scaling)) + _OTHER_TAGS
         if (count := len(asg_tags.autoscaler_tags(stack, scaling)) + others) > asg_tags.MAX_TAGS:
-            message = f"its ASG would need {count} tags, one for each label, taint and option among them; AWS allows 50"
+            message = f"its ASG would need {count} tags, one for each label, taint, option and tag; AWS allows 50"
             yield Finding.error(f"nodeGroups.{name}", message, f"remove {count - asg_tags.MAX_TAGS} of them")
 
 
-SELF_CONTAINED = [instance_type, one_shape, disk_size, group_options]
+def ami_release(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        path, release = f"nodeGroups.{name}.amiRelease", group.ami_release
+        if release is None:
+            continue
+        if not (parts := RELEASE.fullmatch(release)):
+            yield Finding.error(path, f"{release!r} is not an AMI release", "write its date, like v20260724")
+        elif parts["minor"] not in (None, stack.cluster.version):
+            message = f"{release} is not for Kubernetes {stack.cluster.version}"
+            yield Finding.error(path, message, f"write v{parts['date']}, which goes with any version")
+
+
+def node_policies(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        arns = iam.node_policy_arns(partition_of(stack.region), group.policies).values()
+        for problem in filter(None, map(policy_arn_problem, arns)):
+            yield Finding.error(f"nodeGroups.{name}.policies", *problem)
+        if len(arns) > 10:
+            message = f"with the 3 that a node needs there are {len(arns)}; by default a role takes 10"
+            yield Finding.warning(f"nodeGroups.{name}.policies", message, "merge some, or raise that IAM quota")
+
+
+def user_data(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        path, text = f"nodeGroups.{name}.userData", group.user_data or ""
+        if (size := len(text.encode())) > _MOST_USER_DATA:
+            message = f"it has {size} bytes; EC2 leaves {_MOST_USER_DATA} beside the node's bootstrap"
+            yield Finding.error(path, message, "let it download the rest")
+        elif text.startswith(("MIME-Version:", "Content-Type:")):
+            yield Finding.error(path, "it is a MIME message, and kubetide makes that itself", "give the script alone")
+
+
+SELF_CONTAINED = [ami_release, node_policies, user_data, instance_type, one_shape, disk_size, group_options]
 RULES = [*SELF_CONTAINED, instance_type_count, eks_labels_and_taints, asg_tag_count]

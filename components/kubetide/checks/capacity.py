@@ -26,6 +26,12 @@ def _groups(stack: Stack) -> list[Group]:
     return groups if {group.labels[GROUP_LABEL] for group in groups} == set(stack.node_groups) else []
 
 
+def _placed_by_us(stack: Stack, pods: Pods) -> bool:
+    """In an existing cluster, a pod that names no group may run on nodes that the stack knows nothing of."""
+    selected = pods.selector.get(GROUP_LABEL)
+    return not stack.cluster.existing if selected is None else selected in stack.node_groups
+
+
 def misfit(pods: Pods, groups: list[Group]) -> tuple[str, str] | None:
     """Why one such pod can run in none of the groups, and the fix."""
     if any(can_run(pods, group) for group in groups):
@@ -48,14 +54,13 @@ def pod_fits_a_node(stack: Stack) -> Iterator[Finding]:
     # A placeholder with `for` has its workload's shape, so it would only repeat that finding.
     own_shape = [placeholder_pods(stack, name) for name, headroom in stack.headroom.items() if not headroom.for_]
     for pods in filter(None, [*(workload_pods(stack, name) for name in stack.workloads), *own_shape]):
-        selected = pods.selector.get(GROUP_LABEL)
-        if (selected is None or selected in stack.node_groups) and (problem := misfit(pods, groups)):
+        if _placed_by_us(stack, pods) and (problem := misfit(pods, groups)):
             yield Finding.error(pods.name, *problem)
 
 
 def system_pods_have_a_node(stack: Stack) -> Iterator[Finding]:
     groups, spec = _groups(stack), stack.autoscaler
-    if stack.cluster.cloud != "aws":
+    if stack.cluster.cloud != "aws" or (stack.cluster.existing and not spec.group):
         return
     if not groups or not system_groups(stack) or (spec.group and spec.group not in stack.node_groups):
         return
@@ -79,7 +84,11 @@ def group_can_grow(stack: Stack) -> Iterator[Finding]:
     waiting: dict[str, dict[str, int]] = {}
     for name in stack.workloads:
         pods = workload_pods(stack, name)
-        if pending.get(pods.name) and (fitting := [group for group in groups if can_run(pods, group)]):
+        if (
+            pending.get(pods.name)
+            and _placed_by_us(stack, pods)
+            and (fitting := [group for group in groups if can_run(pods, group)])
+        ):
             best = max(fitting, key=lambda group: group.priority or 0)
             waiting.setdefault(best.labels[GROUP_LABEL], {})[name] = pending[pods.name]
     for name, counts in waiting.items():

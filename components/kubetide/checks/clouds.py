@@ -1,5 +1,6 @@
 """What holds on either cloud, and the keys that only one has."""
 
+import re
 from collections.abc import Iterator
 
 from pydantic import BaseModel
@@ -7,6 +8,10 @@ from pydantic import BaseModel
 from kubetide.spec import Finding, Stack
 
 _NAMES = {"aws": "AWS", "selectel": "Selectel"}
+_OF_THE_CLUSTER_ITSELF = (
+    "admins", "endpoint", "kmsKey", "logging", "network.cidr", "network.nat",
+    "type", "cni", "maintenanceWindow", "patchUpgrades", "minPatch", "autoRepair",
+)  # fmt: skip
 
 
 def _foreign_keys(value: object, path: str, cloud: str) -> Iterator[tuple[str, str]]:
@@ -41,5 +46,23 @@ def own_network(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(f"cluster.network.{key}", message, f"remove {key}, or remove id and subnets")
 
 
-SELF_CONTAINED = [other_clouds_key]
+def cluster_is_not_ours(stack: Stack) -> Iterator[Finding]:
+    spec = stack.cluster
+    stated = spec.model_dump(by_alias=True, exclude_defaults=True) if spec.existing else {}
+    keys = [*stated, *(f"network.{key}" for key in stated.get("network", {}))]
+    foreign = dict(_foreign_keys(spec, "", spec.cloud))
+    for key in keys:
+        if key not in foreign and (key in _OF_THE_CLUSTER_ITSELF or (key == "network.id" and spec.cloud == "selectel")):
+            message = f"kubetide does not change an existing cluster, so {key} would have no effect"
+            yield Finding.error(f"cluster.{key}", message, "remove it")
+
+
+def image_registry(stack: Stack) -> Iterator[Finding]:
+    mirror = stack.cluster.image_registry
+    if mirror is not None and not re.fullmatch(r"[a-z0-9.-]+(:\d+)?(/[a-z0-9._-]+)*/?", mirror):
+        fix = "write its host and any path, with no https://"
+        yield Finding.error("cluster.imageRegistry", f"{mirror!r} is not a registry", fix)
+
+
+SELF_CONTAINED = [other_clouds_key, cluster_is_not_ours, image_registry]
 RULES = [*SELF_CONTAINED, own_network]

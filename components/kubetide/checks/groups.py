@@ -80,8 +80,10 @@ def label_syntax(stack: Stack) -> Iterator[Finding]:
     for name, group in stack.node_groups.items():
         for key, value in group.labels.items():
             path = f"nodeGroups.{name}.labels.{key}"
-            if key == GROUP_LABEL:
-                yield Finding.error(path, f"kubetide sets {key} to the group's name", "remove it")
+            if key.startswith("kubetide/"):
+                yield Finding.error(
+                    path, f"kubetide sets the labels under kubetide/ itself, {GROUP_LABEL} among them", "remove it"
+                )
             elif problem := node_label_problem(key) or label_value_problem(value):
                 yield Finding.error(path, *problem)
 
@@ -102,7 +104,7 @@ def taint_keys_differ(stack: Stack) -> Iterator[Finding]:
 
 
 def system_group(stack: Stack) -> Iterator[Finding]:
-    if not system_groups(stack):
+    if not system_groups(stack) and not stack.cluster.existing:
         yield Finding.error(
             "nodeGroups",
             "no untainted group keeps a node, so the autoscaler and DNS have nowhere to run and nothing can scale up",

@@ -6,6 +6,7 @@ from kubetide.checks.selectel_cluster import ZONES
 from kubetide.checks.syntax import Problem
 from kubetide.derive import mks
 from kubetide.derive.groups import scaling_groups, zones_of
+from kubetide.derive.user_data import for_selectel
 from kubetide.spec import Finding, Stack
 from kubetide.spec.quantity import GIB, MIB, to_bytes, to_millicores
 
@@ -105,12 +106,12 @@ def scale_to_zero_problem(nodes_in_other_groups: int) -> Problem:
 def scale_to_zero(stack: Stack) -> Iterator[Finding]:
     kept = sum(group.min for group in stack.node_groups.values())
     for name, group in stack.node_groups.items():
-        if kept and group.min == 0 and (problem := scale_to_zero_problem(kept)):
+        if kept and not stack.cluster.existing and group.min == 0 and (problem := scale_to_zero_problem(kept)):
             yield Finding.error(f"nodeGroups.{name}.min", *problem)
 
 
 def two_workers(stack: Stack) -> Iterator[Finding]:
-    if sum(group.min for group in stack.node_groups.values()) == 1:
+    if sum(group.min for group in stack.node_groups.values()) == 1 and not stack.cluster.existing:
         message = "the cluster can shrink to one worker, where system pods have no spare and auto-repair does not work"
         yield Finding.warning("nodeGroups", message, "keep at least 2 nodes in all")
 
@@ -122,10 +123,11 @@ def zero_or_max(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(f"nodeGroups.{name}.min", message, "set min to 0")
 
 
-def reserved_labels(stack: Stack) -> Iterator[Finding]:
+def user_data(stack: Stack) -> Iterator[Finding]:
     for name, group in stack.node_groups.items():
-        for key in group.labels.keys() & {mks.OWNER_LABEL, mks.SHAPE_LABEL, mks.UNRECORDED_LABEL}:
-            yield Finding.error(f"nodeGroups.{name}.labels.{key}", f"kubetide finds its groups by {key}", "remove it")
+        if group.user_data and (size := len(for_selectel(group.user_data))) > 65535:
+            message = f"it takes {size} characters in base64; MKS allows 65535"
+            yield Finding.error(f"nodeGroups.{name}.userData", message, "let it download the rest")
 
 
 def mks_limits(stack: Stack) -> Iterator[Finding]:
@@ -139,5 +141,5 @@ def mks_limits(stack: Stack) -> Iterator[Finding]:
         yield Finding.warning("nodeGroups", message, "confirm it with Selectel, or merge some")
 
 
-SELF_CONTAINED = [disk_size, reserved_labels, zero_or_max]
+SELF_CONTAINED = [disk_size, user_data, zero_or_max]
 RULES = [*SELF_CONTAINED, node_size, disk_type, one_zone, gpu_drivers, scale_to_zero, two_workers, mks_limits]

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kubetide.checks import live as changes
 from kubetide.checks.selectel_cluster import reserved_range_problem
+from kubetide.checks.selectel_groups import scale_to_zero_problem
 from kubetide.derive import mks
 from kubetide.derive.groups import ScalingGroup, scaling_groups
+from kubetide.derive.live import LiveGroup, first_sizes
 from kubetide.spec import Finding, Stack
 from kubetide.spec.quantity import GIB, MIB, to_bytes, to_millicores
 
@@ -15,15 +18,25 @@ _CLUSTER_QUOTAS = {
     "high-availability": "mks_cluster_regional",
     "multi-az": "mks_cluster_high_availability_multi_az",
 }
+_FIXED_PATHS = {
+    "clusterType": "cluster.type",
+    "cniType": "cluster.cni",
+    "privateKubeApi": "cluster.endpoint.public",
+    "subnetId": "cluster.network.subnets",
+}
 _RAISE_QUOTA = "raise the project's quota in Selectel's panel"
 
 
 @dataclass(frozen=True)
-class LiveGroup:
-    group: str
-    zone: str
-    shape: str
-    size: int
+class LiveCluster:
+    """`fixed` has what cannot be changed in place, under the names of the cluster's inputs."""
+
+    id: str
+    version: str
+    fixed: Mapping[str, object]
+    by_kubetide: bool
+    by_this_stack: bool
+    other_nodes: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,22 +45,61 @@ class LiveProject:
 
     versions: Sequence[str]
     free: Mapping[tuple[str, str], int]
-    cluster_id: str | None = None
-    cluster_version: str | None = None
+    cluster: LiveCluster | None = None
     groups: Sequence[LiveGroup] = ()
 
 
 def findings(stack: Stack, live: LiveProject) -> Iterator[Finding]:
+    cluster = live.cluster
+    marks = {
+        "by_kubetide": bool(cluster and cluster.by_kubetide),
+        "by_this_stack": bool(cluster and cluster.by_this_stack),
+    }
+    if refusals := list(changes.ownership(stack, there=cluster is not None, **marks)):
+        yield from refusals
+        return
+    if cluster:
+        yield from changes.version_step(stack, cluster.version)
+        yield from _room_to_empty(stack, cluster) if stack.cluster.existing else _unchangeable(stack, cluster)
     yield from _version_is_offered(stack, live)
     yield from _cluster_quota(stack, live)
     yield from _group_quota(stack, live)
+    yield from group_changes(stack, live.groups)
+
+
+def _shape_of(stack: Stack, scaling: ScalingGroup) -> str:
+    return mks.shape_of(mks.group_inputs(stack, scaling, ""))
+
+
+def group_changes(stack: Stack, groups: Sequence[LiveGroup]) -> Iterator[Finding]:
+    zones = {scaling.name: scaling.zones for name in stack.node_groups for scaling in scaling_groups(stack, name)}
+    # The shape leaves out the zone, though a move replaces a group too.
+    placed = [each if each.zones == zones.get(each.name) else replace(each, shape="") for each in groups]
+    yield from changes.shrinking(stack, groups)
+    yield from changes.replacements(stack, placed, lambda scaling: _shape_of(stack, scaling))
+
+
+def _unchangeable(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
+    network = stack.cluster.network
+    wanted = mks.cluster_inputs(stack) | ({"subnetId": network.subnets[0]} if network.id else {})
+    for key, path in _FIXED_PATHS.items():
+        if key in wanted and cluster.fixed.get(key, "") not in (wanted[key], ""):
+            message = f"the cluster was made with {cluster.fixed[key]}, and MKS cannot change that in place"
+            yield Finding.error(path, message, changes.NEW_CLUSTER_FIX, "unchangeable")
+
+
+def _room_to_empty(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
+    kept = cluster.other_nodes + sum(group.min for group in stack.node_groups.values())
+    for name, group in stack.node_groups.items():
+        if group.min == 0 and (problem := scale_to_zero_problem(kept)):
+            yield Finding.error(f"nodeGroups.{name}.min", *problem, "scale-to-zero")
 
 
 def _version_is_offered(stack: Stack, live: LiveProject) -> Iterator[Finding]:
     version, wanted_patch = stack.cluster.version, stack.cluster.min_patch or 0
-    known = [each.rpartition(".") for each in (*live.versions, live.cluster_version or "")]
+    known = [each.rpartition(".") for each in (*live.versions, live.cluster.version if live.cluster else "")]
     patches = [int(patch) for minor, _, patch in known if minor == version]
-    if not patches and live.cluster_id is None:
+    if not patches and live.cluster is None:
         fix = f"use one of: {', '.join(sorted({minor for minor, _, _ in known if minor}))}"
         yield Finding.error("cluster.version", f"MKS does not offer Kubernetes {version}", fix, "version-is-offered")
     elif patches and wanted_patch > max(patches):
@@ -58,7 +110,7 @@ def _version_is_offered(stack: Stack, live: LiveProject) -> Iterator[Finding]:
 def _cluster_quota(stack: Stack, live: LiveProject) -> Iterator[Finding]:
     quota = _CLUSTER_QUOTAS[mks.cluster_type(stack)]
     free = [amount for (name, _), amount in live.free.items() if name == quota]
-    if live.cluster_id is None and free and max(free) < 1:
+    if live.cluster is None and free and max(free) < 1:
         yield Finding.error(
             "cluster", f"the cluster needs 1 of the quota {quota}, and 0 is free", _RAISE_QUOTA, "quota"
         )
@@ -73,26 +125,19 @@ def _per_node(stack: Stack, name: str) -> dict[str, int]:
     }
 
 
-def sizes_held(stack: Stack, scaling: ScalingGroup, live: LiveProject) -> tuple[int, int]:
-    """The live nodes of this scaling group: those that stay, and those of another shape, which will be replaced."""
-    shape = mks.shape_of(mks.group_inputs(stack, scaling, ""))
-    ours = [each for each in live.groups if (each.group, each.zone) == (scaling.group, scaling.zones[0])]
-    staying = sum(each.size for each in ours if each.shape == shape)
-    return staying, sum(each.size for each in ours) - staying
-
-
 def _group_quota(stack: Stack, live: LiveProject) -> Iterator[Finding]:
     at_first: Counter[tuple[str, str]] = Counter()
     at_most: Counter[tuple[str, str]] = Counter()
     held: Counter[tuple[str, str]] = Counter()
     for name in stack.node_groups:
-        for scaling in scaling_groups(stack, name):
-            staying, replaced = sizes_held(stack, scaling, live)
+        for scaling, size in first_sizes(stack, name, live.groups).items():
+            same = (scaling.name, scaling.zones, _shape_of(stack, scaling))
+            staying = sum(each.size for each in live.groups if (each.name, each.zones, each.shape) == same)
             for quota, amount in _per_node(stack, name).items():
                 key = quota, scaling.zones[0]
                 held[key] += amount * staying
                 # A replacement starts at the old group's size, while that group still holds its own quota.
-                at_first[key] += amount * max(scaling.min, staying or min(replaced, scaling.max))
+                at_first[key] += amount * size
                 at_most[key] += amount * scaling.max
     for key in sorted(at_most):
         quota, zone = key
@@ -121,3 +166,10 @@ def own_subnet(stack: Stack, network_id: str, cidr: str, dhcp: bool) -> Iterator
         yield Finding.error(path, "MKS refuses a subnet that has DHCP", "turn DHCP off on it", "own-network")
     if problem := reserved_range_problem(cidr):
         yield Finding.error(path, *problem, "own-network")
+
+
+def subnet_is_kept(stack: Stack, name: str, cidr: str) -> Iterator[Finding]:
+    """For the subnet of a running cluster whose network is to be kubetide's."""
+    if (name.lower(), cidr) != (stack.cluster.name.lower(), stack.cluster.network.cidr or mks.DEFAULT_CIDR):
+        message = f"the cluster is in the subnet {name} ({cidr}), and MKS cannot move it"
+        yield Finding.error("cluster.network", message, changes.NEW_CLUSTER_FIX, "unchangeable")

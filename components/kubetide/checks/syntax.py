@@ -55,3 +55,9 @@ def parse_cidr(text: str) -> IPv4Network | tuple[str, str]:
     except ValueError:
         return f"{text!r} is not an IPv4 range", "write it like 10.0.0.0/16"
     return network if str(network) == text else (f"{text} is not the start and length of a range", f"write {network}")
+
+
+def policy_arn_problem(arn: str) -> Problem:
+    if not re.fullmatch(r"arn:aws[a-z-]*:iam::(aws|\d{12}):policy/[\w+=,.@/-]+", arn, re.ASCII):
+        return f"{arn!r} is not the ARN of an IAM policy", "write arn:aws:iam::ACCOUNT:policy/NAME"
+    return None

@@ -16,10 +16,10 @@ POLICY_RULES = (
 )  # fmt: skip
 # With one of these, kubetide could not tell what to declare, or would accept a key and ignore it.
 UNWAIVABLE = frozenset((
-    "admins", "autoscaler-version", "cluster-zones", "deployed-by-us", "group-name", "group-options", "group-zones",
-    "headroom-form", "instance-type", "instance-type-count", "known-group", "known-workload", "label-syntax",
-    "network-range", "node-size", "one-subnet", "one-zone", "other-clouds-key", "own-network", "project",
-    "replicas-or-scale", "taint-syntax", "waivers",
+    "admins", "ami-release", "autoscaler-version", "cluster-is-not-ours", "cluster-zones", "deployed-by-us",
+    "group-name", "group-options", "group-zones", "headroom-form", "instance-type", "instance-type-count",
+    "known-group", "known-workload", "label-syntax", "network-range", "node-size", "one-subnet", "one-zone",
+    "other-clouds-key", "own-network", "project", "replicas-or-scale", "taint-syntax", "waivers",
 ))  # fmt: skip
 
 

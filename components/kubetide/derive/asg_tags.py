@@ -8,6 +8,8 @@ from kubetide.spec.quantity import GIB
 
 PREFIX = "k8s.io/cluster-autoscaler"
 TEMPLATE = f"{PREFIX}/node-template"
+CLUSTER_TAG = "kubetide/cluster"
+SCALING_GROUP_TAG = "kubetide/scaling-group"
 MAX_TAGS = 50
 MAX_TAG_KEY = 128
 # The autoscaler's AWS provider reads these options from tags, and no others.
@@ -46,12 +48,12 @@ def autoscaler_tags(stack: Stack, scaling: ScalingGroup) -> dict[str, str]:
 
 def owner_tags(stack: Stack) -> dict[str, str]:
     """For everything that takes tags."""
-    return dict(sorted(stack.cluster.tags.items())) | {"kubetide/cluster": stack.cluster.name}
+    return dict(sorted(stack.cluster.tags.items())) | {CLUSTER_TAG: stack.cluster.name}
 
 
 def group_tags(stack: Stack, scaling: ScalingGroup) -> dict[str, str]:
     """For a managed node group or an ASG. Physical names are generated, so these say whose it is."""
-    return owner_tags(stack) | {"kubetide/scaling-group": scaling.name}
+    return owner_tags(stack) | {SCALING_GROUP_TAG: scaling.name}
 
 
 def instance_tags(stack: Stack, name: str) -> dict[str, str]:

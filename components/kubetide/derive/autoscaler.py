@@ -1,12 +1,13 @@
 """The Cluster Autoscaler's image, flags and priority table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import yaml
 
 from kubetide.derive.asg_tags import discovery_tags, option_text
 from kubetide.derive.groups import scaling_groups
+from kubetide.derive.images import mirrored
 from kubetide.derive.names import GROUP_LABEL
 from kubetide.spec import Stack
 
@@ -49,7 +50,7 @@ _PLAIN_SETTINGS = (
 
 
 def image(stack: Stack) -> str:
-    return stack.autoscaler.image or f"{REPOSITORY}:{RELEASES[stack.cluster.version]}"
+    return stack.autoscaler.image or mirrored(stack, f"{REPOSITORY}:{RELEASES[stack.cluster.version]}")
 
 
 def image_minor(reference: str) -> str | None:
@@ -61,8 +62,30 @@ def image_minor(reference: str) -> str | None:
 def expanders(stack: Stack) -> list[str]:
     if stack.autoscaler.expanders:
         return list(stack.autoscaler.expanders)
-    prioritised = any(group.priority is not None for group in stack.node_groups.values())
-    return ["priority", "least-waste"] if prioritised else ["least-waste"]
+    return ["priority", "least-waste"] if prioritised(stack) else ["least-waste"]
+
+
+def prioritised(stack: Stack) -> list[str]:
+    return sorted(
+        {key.lstrip("@").partition("@")[0] for key, _, _, priority in _all_groups(stack) if priority is not None}
+    )
+
+
+def is_explicit(stack: Stack) -> bool:
+    return stack.autoscaler.discovery == "explicit" or bool(stack.autoscaler.existing_groups)
+
+
+def existing_key(name: str) -> str:
+    """A group from elsewhere, among the names of the scaling groups. None of those starts with an @."""
+    return f"@{name}"
+
+
+def _all_groups(stack: Stack) -> Iterator[tuple[str, int, int, int | None]]:
+    """Each one's key among the ASG names, its bounds and its priority."""
+    for name, group in sorted(stack.node_groups.items()):
+        yield from ((scaling.name, scaling.min, scaling.max, group.priority) for scaling in scaling_groups(stack, name))
+    for name, other in sorted(stack.autoscaler.existing_groups.items()):
+        yield existing_key(name), other.min, other.max, other.priority
 
 
 def flags(stack: Stack, namespace: str, asg_names: Mapping[str, str]) -> list[str]:
@@ -85,23 +108,18 @@ def flags(stack: Stack, namespace: str, asg_names: Mapping[str, str]) -> list[st
         if (value := getattr(spec, setting)) is not None:
             flag = setting.replace("daemon_sets", "daemonsets").replace("_", "-")
             result.append(f"--{flag}={option_text(value)}")
-    if spec.discovery == "tags":
+    if not is_explicit(stack):
         return [*result, f"--node-group-auto-discovery=asg:tag={','.join(discovery_tags(stack.cluster.name))}"]
-    return result + [
-        f"--nodes={scaling.min}:{scaling.max}:{asg_names[scaling.name]}"
-        for name in sorted(stack.node_groups)
-        for scaling in scaling_groups(stack, name)
-    ]
+    return result + [f"--nodes={low}:{high}:{asg_names[key]}" for key, low, high, _ in _all_groups(stack)]
 
 
 def priorities(stack: Stack, asg_names: Mapping[str, str]) -> str:
     """The priority expander's table. Groups with no priority are left out, and so are the last resort."""
     table: dict[int, list[str]] = {}
-    for name, group in sorted(stack.node_groups.items()):
-        if group.priority is not None:
+    for key, _, _, priority in _all_groups(stack):
+        if priority is not None:
             # The autoscaler searches for each pattern, so without anchors `web` would match `web-spot` too.
-            patterns = [f"^{_go_quoted(asg_names[scaling.name])}$" for scaling in scaling_groups(stack, name)]
-            table.setdefault(group.priority, []).extend(patterns)
+            table.setdefault(priority, []).append(f"^{_go_quoted(asg_names[key])}$")
     return yaml.safe_dump(table)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kubetide.capacity.aws_instances import InstanceType, instance_types
-from kubetide.derive.names import ACCELERATOR_LABEL, GROUP_LABEL
+from kubetide.derive.names import ACCELERATOR_LABEL, GROUP_LABEL, SELF_MANAGED_LABEL
 from kubetide.spec import NodeGroupSpec, Stack
 
 
@@ -39,12 +39,14 @@ def scaling_groups(stack: Stack, name: str) -> list[ScalingGroup]:
     if not group.per_zone:
         return [ScalingGroup(name, tuple(zones), group.min, group.max)]
     return [
-        ScalingGroup(name, (zone,), _share(group.min, index, len(zones)), _share(group.max, index, len(zones)), True)
+        ScalingGroup(
+            name, (zone,), even_share(group.min, index, len(zones)), even_share(group.max, index, len(zones)), True
+        )
         for index, zone in enumerate(zones)
     ]
 
 
-def _share(total: int, index: int, parts: int) -> int:
+def even_share(total: int, index: int, parts: int) -> int:
     return total // parts + (index < total % parts)
 
 
@@ -56,7 +58,7 @@ def instances_of(group: NodeGroupSpec) -> list[InstanceType]:
 def node_labels(stack: Stack, name: str) -> dict[str, str]:
     """The labels that kubetide gives each node of the group."""
     group = stack.node_groups[name]
-    labels = {GROUP_LABEL: name}
+    labels = {GROUP_LABEL: name} | ({SELF_MANAGED_LABEL: "true"} if group.kind == "asg" else {})
     if (instances := instances_of(group)) and instances[0].gpus:
         # Until the device plugin reports the GPUs, only this label keeps the autoscaler from adding more nodes.
         labels[ACCELERATOR_LABEL] = f"nvidia-{instances[0].gpu_model}"

@@ -1,9 +1,11 @@
 """IAM documents."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from kubetide.derive.asg_tags import discovery_tags
+from kubetide.derive.names import digest
 
 Document = dict[str, Any]
 
@@ -74,7 +76,9 @@ def pod_identity_trust(cluster_arn: str, namespace: str, service_account: str) -
     )
 
 
-def autoscaler_policy(account: Account, cluster: str) -> Document:
+def autoscaler_policy(account: Account, cluster: str, other_asgs: Sequence[str] = ()) -> Document:
+    """`other_asgs` are the ARNs of groups from elsewhere, which lack the tags."""
+    others = {"Sid": "ResizeNamedGroups", "Action": list(AUTOSCALER_WRITES), "Resource": sorted(other_asgs)}
     ours = {f"aws:ResourceTag/{key}": value for key, value in discovery_tags(cluster).items()}
     return document(
         # These calls have no resource to test: a condition here would deny them.
@@ -90,4 +94,19 @@ def autoscaler_policy(account: Account, cluster: str) -> Document:
             "Resource": account.arn("autoscaling", "autoScalingGroup:*:autoScalingGroupName/*"),
             "Condition": {"StringEquals": ours},
         },
+        *([others] if other_asgs else []),
     )
+
+
+def kms_policy(key_arn: str) -> Document:
+    return document(
+        {"Action": ["kms:Encrypt", "kms:Decrypt", "kms:ListGrants", "kms:DescribeKey"], "Resource": key_arn}
+    )
+
+
+def node_policy_arns(partition: str, extra: Sequence[str]) -> dict[str, str]:
+    """By a name for each attachment."""
+    arns = [
+        each if each.startswith("arn:") else managed_policy_arn(partition, each) for each in (*NODE_POLICIES, *extra)
+    ]
+    return {arn.rpartition("/")[2] if ":aws:policy/" in arn else digest(arn): arn for arn in arns}

@@ -1,19 +1,16 @@
-"""What an EKS node boots: its Amazon Linux 2023 image and, if self-managed, its user data."""
+"""What an EKS node is made of, and which changes to that replace its group or roll its nodes."""
 
-import base64
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
 
-import yaml
-
-from kubetide.derive.groups import instances_of, node_labels
+from kubetide.derive.groups import ScalingGroup, instances_of, node_labels
+from kubetide.derive.live import LiveGroup
+from kubetide.derive.names import digest
 from kubetide.spec import NodeGroupSpec, Stack
 
-
-@dataclass(frozen=True)
-class JoinDetails:
-    endpoint: str
-    certificate_authority: str
-    service_cidr: str
+# A release as EKS spells it (1.35.2-20260724), or its date alone, as the AMI's name does (v20260724).
+RELEASE = re.compile(r"(?:(?P<minor>1\.\d+)\.\d+-|v?)(?P<date>20\d{6})", re.ASCII)
+SHAPE_TAG, BOOT_TAG, RELEASE_TAG = "kubetide/shape", "kubetide/boot", "kubetide/ami-release"
 
 
 def ami_type(group: NodeGroupSpec) -> str:
@@ -21,38 +18,36 @@ def ami_type(group: NodeGroupSpec) -> str:
     return f"AL2023_{'ARM_64' if instance.arch == 'arm64' else 'x86_64'}_{'NVIDIA' if instance.gpus else 'STANDARD'}"
 
 
-def ami_parameter(version: str, group: NodeGroupSpec) -> str:
-    """The public SSM parameter that holds the AMI's id."""
+def ami_parameter(version: str, group: NodeGroupSpec, release: str | None, field: str) -> str:
+    """The public SSM parameter with an AMI's `image_id` or `release_version`; with no release, the newest's."""
     instance = instances_of(group)[0]
-    variant = f"{'arm64' if instance.arch == 'arm64' else 'x86_64'}/{'nvidia' if instance.gpus else 'standard'}"
-    return f"/aws/service/eks/optimized-ami/{version}/amazon-linux-2023/{variant}/recommended/image_id"
+    arch, flavor = "arm64" if instance.arch == "arm64" else "x86_64", "nvidia" if instance.gpus else "standard"
+    which = f"amazon-eks-node-al2023-{arch}-{flavor}-{version}-v{release[-8:]}" if release else "recommended"
+    return f"/aws/service/eks/optimized-ami/{version}/amazon-linux-2023/{arch}/{flavor}/{which}/{field}"
 
 
-def user_data(stack: Stack, name: str, join: JoinDetails) -> str:
-    """A self-managed node's nodeadm configuration, in base64. ASG tags only describe: these flags are what counts."""
-    labels = ",".join(f"{key}={value}" for key, value in node_labels(stack, name).items())
-    kubelet_flags = [f"--node-labels={labels}"]
-    if taints := stack.node_groups[name].taints:
-        kubelet_flags.append(f"--register-with-taints={','.join(map(str, sorted(taints)))}")
-    node_config = {
-        "apiVersion": "node.eks.aws/v1alpha1",
-        "kind": "NodeConfig",
-        "spec": {
-            "cluster": {
-                "name": stack.cluster.name,
-                "apiServerEndpoint": join.endpoint,
-                "certificateAuthority": join.certificate_authority,
-                "cidr": join.service_cidr,
-            },
-            "kubelet": {"flags": kubelet_flags},
-        },
-    }
-    # Quoted throughout, since nodeadm's YAML parser takes names such as `y` and `1e3` for other types than PyYAML does.
-    text = yaml.safe_dump(node_config, default_style='"', width=1 << 20)
-    return base64.b64encode(_multipart([("application/node.eks.aws", text)]).encode()).decode()
+def pinned_release(stack: Stack, name: str, live: Sequence[LiveGroup]) -> str | None:
+    """The stated release, or else the one that the group runs. None asks for the newest: it is new, or upgrading."""
+    running = [
+        each.ami_release
+        for each in live
+        if each.group == name and each.ami_release.startswith(f"{stack.cluster.version}.")
+    ]
+    return stack.node_groups[name].ami_release or max(running, key=lambda release: release[-8:], default=None)
 
 
-def _multipart(parts: list[tuple[str, str]]) -> str:
-    boundary = "KUBETIDE"
-    body = "".join(f"--{boundary}\nContent-Type: {kind}\n\n{text}\n" for kind, text in parts)
-    return f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="{boundary}"\n\n{body}--{boundary}--\n'
+def shape_of(stack: Stack, scaling: ScalingGroup) -> str:
+    """A change to this replaces the group."""
+    group = stack.node_groups[scaling.group]
+    return digest(group.kind, str(group.spot), *group.instance_types, *scaling.zones)
+
+
+def boot_of(stack: Stack, name: str, release: str) -> str:
+    """A change to this rolls the nodes. EKS changes a managed group's labels and taints on the running ones."""
+    group = stack.node_groups[name]
+    registered = [str(node_labels(stack, name)), *map(str, sorted(group.taints))] if group.kind == "asg" else []
+    return digest(release, group.disk_size, group.user_data or "", *registered)
+
+
+def machine_tags(stack: Stack, scaling: ScalingGroup, release: str) -> dict[str, str]:
+    return {SHAPE_TAG: shape_of(stack, scaling), BOOT_TAG: boot_of(stack, scaling.group, release), RELEASE_TAG: release}

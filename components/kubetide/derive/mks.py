@@ -7,6 +7,7 @@ from typing import Any
 
 from kubetide.derive.groups import ScalingGroup, node_labels
 from kubetide.derive.names import digest
+from kubetide.derive.user_data import for_selectel
 from kubetide.spec import NodeGroupSpec, Stack
 from kubetide.spec.quantity import GIB, MIB, to_bytes, to_millicores
 
@@ -22,6 +23,9 @@ OWNER_LABEL = "kubetide/owner"
 SHAPE_LABEL = "kubetide/shape"
 # On a group from its creation until Pulumi's state holds its id. Only such a group is ever adopted.
 UNRECORDED_LABEL = "kubetide/unrecorded"
+TWIN_LABEL = "kubetide/twin"
+# In a cluster that the stack did not create.
+ATTACHED_LABEL = "kubetide/attached"
 SHAPE_KEYS = (
     "cpus",
     "ramMb",
@@ -69,6 +73,7 @@ def cluster_inputs(stack: Stack) -> Inputs:
 def group_inputs(stack: Stack, scaling: ScalingGroup, owner: str) -> Inputs:
     group, zone = stack.node_groups[scaling.group], scaling.zones[0]
     disk = disk_type(stack, group)
+    marks = {TWIN_LABEL: scaling.is_twin, ATTACHED_LABEL: stack.cluster.existing}
     custom = {"cpus": to_millicores(group.cpu or "0") // 1000, "ramMb": to_bytes(group.memory or "0") // MIB}
     return (
         place(stack)
@@ -80,7 +85,10 @@ def group_inputs(stack: Stack, scaling: ScalingGroup, owner: str) -> Inputs:
             "availabilityZone": zone,
             "installNvidiaDevicePlugin": has_gpu_drivers(group),
             "preemptible": group.spot,
-            "labels": node_labels(stack, scaling.group) | {OWNER_LABEL: owner},
+            "userData": for_selectel(group.user_data) if group.user_data else None,
+            "labels": node_labels(stack, scaling.group)
+            | {OWNER_LABEL: owner}
+            | {label: "true" for label in marks if marks[label]},
             "taints": [asdict(taint) for taint in sorted(group.taints)],
             "enableAutoscale": scaling.min < scaling.max,
             "autoscaleMinNodes": scaling.min,

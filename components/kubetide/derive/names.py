@@ -6,6 +6,7 @@ import re
 GROUP_LABEL = "kubetide/group"
 HEADROOM_LABEL = "kubetide/headroom"
 HEADROOM_NAMESPACE = "kubetide-headroom"
+SELF_MANAGED_LABEL = "kubetide/self-managed"
 ACCELERATOR_LABEL = "k8s.amazonaws.com/accelerator"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 GPU_RESOURCE = "nvidia.com/gpu"

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from kubetide.capacity import aws_nodes, selectel_nodes
 from kubetide.capacity.resources import Resources
+from kubetide.derive.addons import EBS_CSI
 from kubetide.derive.groups import instances_of
 from kubetide.spec import NodeGroupSpec, Stack
 from kubetide.spec.quantity import MIB, to_bytes, to_millicores
 
 DEVICE_PLUGIN_REQUESTS = Resources(cpu=10, memory=32 * MIB, pods=1)
+TERMINATION_HANDLER_REQUESTS = Resources(cpu=10, memory=64 * MIB, pods=1)
+_EBS_CSI_NODE_REQUESTS = Resources(cpu=30, memory=120 * MIB, pods=1)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ def _aws_shape(stack: Stack, group: NodeGroupSpec) -> NodeShape | None:
     daemon_sets = aws_nodes.DAEMONSET_REQUESTS
     if first.gpus:
         daemon_sets += DEVICE_PLUGIN_REQUESTS
+    if group.kind == "asg":
+        daemon_sets += TERMINATION_HANDLER_REQUESTS
+    if EBS_CSI in stack.cluster.addons:
+        daemon_sets += _EBS_CSI_NODE_REQUESTS
     if stack.autoscaler.identity == "pod-identity":
         daemon_sets += Resources(pods=1)
     labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": first.arch}

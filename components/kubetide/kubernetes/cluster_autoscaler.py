@@ -14,7 +14,7 @@ from kubetide.spec import Stack
 
 
 class ClusterAutoscaler(Component):
-    """`identity` is an AutoscalerRole's. `asg_names` joins the `asg_names` of the stack's node groups.
+    """`identity` is an AutoscalerRole's. `asg_names` joins the `asg_names` of the stack's node groups and of that role.
 
     Only explicit discovery and the priority expander need those names.
     """
@@ -41,7 +41,7 @@ class ClusterAutoscaler(Component):
             return ["/cluster-autoscaler", *autoscaler.flags(stack, identity.namespace, known)]
 
         # Found by tags, the groups need not exist yet, and a preview and a policy can read every flag.
-        words = names.apply(command) if stack.autoscaler.discovery == "explicit" else command({})
+        words = names.apply(command) if autoscaler.is_explicit(stack) else command({})
         deployment = manifests.deployment(stack, identity.namespace, identity.service_account, words, identity.role_arn)
         self.deployment = declare(name, deployment, self, [*before, *identity.ready])
         self.register_outputs({})

@@ -13,5 +13,5 @@ class NvidiaDevicePlugin(Component):
 
     def __init__(self, name: str, stack: Stack, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("kubetide:kubernetes:NvidiaDevicePlugin", name, None, opts)
-        declare(name, device_plugin.daemon_set(), self)
+        declare(name, device_plugin.daemon_set(stack), self)
         self.register_outputs({})

@@ -24,6 +24,8 @@ class SelectelGroupOptions(Component):
         super().__init__("kubetide:kubernetes:SelectelGroupOptions", name, None, opts)
         ids = cast(pulumi.Output[Mapping[str, str]], pulumi.Output.from_input(dict(group_ids)))
         declare(
-            name, group_options.config_map(ids.apply(lambda known: group_options.options_table(stack, known))), self
+            name,
+            group_options.config_map(stack, ids.apply(lambda known: group_options.options_table(stack, known))),
+            self,
         )
         self.register_outputs({})

@@ -22,5 +22,10 @@ class Headroom(Component):
         }
         for entry in sorted(stack.headroom):
             if pods := placeholder_pods(stack, entry):
-                declare(f"{name}-{entry}", manifests.deployment(entry, pods), self, [namespace, classes[pods.priority]])
+                declare(
+                    f"{name}-{entry}",
+                    manifests.deployment(stack, entry, pods),
+                    self,
+                    [namespace, classes[pods.priority]],
+                )
         self.register_outputs({})

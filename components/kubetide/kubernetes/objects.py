@@ -9,15 +9,11 @@ import pulumi_kubernetes as k8s
 from pydantic.alias_generators import to_snake
 
 from kubetide.derive.manifests.common import Manifest
+from kubetide.spec import Stack
 
 
 def cluster_provider(
-    name: str,
-    kubeconfig: pulumi.Input[str],
-    identity: pulumi.Input[str],
-    opts: pulumi.ResourceOptions,
-    *,
-    take_over: bool = False,
+    name: str, stack: Stack, kubeconfig: pulumi.Input[str], identity: pulumi.Input[str], opts: pulumi.ResourceOptions
 ) -> k8s.Provider:
     """`identity` must change when the cluster is replaced, and only then: it decides if every object is made anew."""
     return k8s.Provider(
@@ -26,7 +22,8 @@ def cluster_provider(
         cluster_identifier=identity,
         # Otherwise a changed ConfigMap is deleted and made again, and the autoscaler runs without it meanwhile.
         enable_config_map_mutable=True,
-        upsert_existing_objects=take_over or None,
+        # In our own cluster, an object that is there already was made by an interrupted update, or by MKS.
+        upsert_existing_objects=not stack.cluster.existing,
         opts=opts,
     )
 

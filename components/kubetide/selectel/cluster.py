@@ -46,10 +46,8 @@ class MksCluster(Component):
                 depends_on=list(after),
                 protect=stack.cluster.protect or None,
                 additional_secret_outputs=["kubeconfig"],
-                # Two clusters cannot share a name.
-                delete_before_replace=True,
             ),
         )
         self.ref = MksRef(cluster.id, [cluster])
-        self.kubeconfig = pulumi.Output.secret(cluster.kubeconfig)
+        self.kubeconfig = cluster.kubeconfig
         self.register_outputs({"id": cluster.id})

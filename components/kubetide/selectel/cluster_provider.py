@@ -34,7 +34,7 @@ class ClusterProvider(dynamic.ResourceProvider):
     def diff(self, _id: str, olds: Props, news: Props) -> dynamic.DiffResult:
         replaces = differing(olds, news, ("projectId", *FIXED))
         changes = replaces or differing(olds, news, ("version", "minPatch", *SETTINGS))
-        return dynamic.DiffResult(changes=bool(changes), replaces=replaces, delete_before_replace=True)
+        return dynamic.DiffResult(changes=bool(changes), replaces=replaces)
 
     def update(self, id_: str, olds: Props, news: Props) -> dynamic.UpdateResult:
         with turn(news, id_) as client:

@@ -122,7 +122,7 @@ class _Groups:
     def create(self) -> str:
         before = self.ours()
         # A replacement starts at the size of the group that it replaces.
-        size = self._within_bounds(max((len(group.nodes) for group in before), default=0))
+        size = self._within_bounds(max((len(group.nodes) for group in before), default=self._props.get("firstSize", 0)))
         body = request_body(self._props, FIXED) | self._settings({UNRECORDED_LABEL: "true"})
 
         known = {group.id for group in before}
@@ -148,6 +148,9 @@ class _Groups:
     def converge(self, group_id: str, extra_labels: dict[str, str]) -> None:
         settings = self._settings(extra_labels)
         group = self.idle(group_id)
+        if len(group.nodes) > self._props["autoscaleMaxNodes"] and self._props.get("mayShrink") is False:
+            message = f"the node group {group_id} has grown to {len(group.nodes)} nodes, and the cluster is protected"
+            raise SelectelError(message, "raise max, or set allowShrink: true on the group")
         if not _has(group, settings):
             group = self.put(group_id, settings)
         # MKS leaves a group outside its bounds until pods happen to move it. Within them, the size is not ours.

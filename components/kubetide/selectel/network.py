@@ -4,6 +4,7 @@ import pulumi
 import pulumi_openstack as openstack
 
 from kubetide.checks import selectel_live
+from kubetide.checks.selectel_live import LiveProject
 from kubetide.component import Component, StackRefused, refuse_errors, report
 from kubetide.derive import mks
 from kubetide.spec import Finding, Stack
@@ -14,7 +15,9 @@ _DNS_SERVERS = ["188.93.16.19", "188.93.17.19"]
 class SelectelNetwork(Component):
     """A network, a subnet and a router to the internet; or the user's own. The cluster must wait for `ready`."""
 
-    def __init__(self, name: str, stack: Stack, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(
+        self, name: str, stack: Stack, opts: pulumi.ResourceOptions | None = None, *, live: LiveProject | None = None
+    ) -> None:
         refuse_errors(stack, "cluster.network", "selectel:region", "selectel:projectId")
         super().__init__("kubetide:selectel:Network", name, None, opts)
         # OS_REGION_NAME may name another region, and the OS_* variables need name no project at all.
@@ -28,8 +31,11 @@ class SelectelNetwork(Component):
         self.ready: list[pulumi.Resource] = []
         if spec.id:
             self.network_id, self.subnet_id = spec.id, spec.subnets[0]
-            _check_own_subnet(stack, lookup)
+            if (own := _subnet(spec.subnets[0], lookup)).cidr:
+                report(selectel_live.own_subnet(stack, own.network_id, own.cidr, own.enable_dhcp))
         else:
+            if live and live.cluster and (kept := _subnet(str(live.cluster.fixed["subnetId"]), lookup)).cidr:
+                report(selectel_live.subnet_is_kept(stack, kept.name, kept.cidr))
             self.network_id = openstack.networking.Network(name, name=title, admin_state_up=True, opts=child).id
             self.subnet_id = openstack.networking.Subnet(
                 name,
@@ -49,12 +55,10 @@ class SelectelNetwork(Component):
         self.register_outputs({"networkId": self.network_id, "subnetId": self.subnet_id})
 
 
-def _check_own_subnet(stack: Stack, lookup: pulumi.InvokeOptions) -> None:
-    subnet_id = stack.cluster.network.subnets[0]
+def _subnet(subnet_id: str, lookup: pulumi.InvokeOptions) -> openstack.networking.GetSubnetResult:
+    """Its fields are empty in a preview while the provider's own settings are unknown."""
     try:
-        subnet = openstack.networking.get_subnet(subnet_id=subnet_id, opts=lookup)
+        return openstack.networking.get_subnet(subnet_id=subnet_id, opts=lookup)
     except Exception as error:  # Pulumi raises nothing more specific.
         message, fix = f"cannot read the subnet {subnet_id}: {error}", "check its id, its project and its region"
         raise StackRefused([Finding.error("cluster.network.subnets", message, fix, "unreadable")]) from None
-    if subnet.cidr:
-        report(selectel_live.own_subnet(stack, subnet.network_id, subnet.cidr, subnet.enable_dhcp))

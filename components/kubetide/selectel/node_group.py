@@ -3,12 +3,14 @@
 import pulumi
 from pulumi import dynamic
 
-from kubetide.component import Component, refuse_errors
+from kubetide.checks import selectel_live
+from kubetide.checks.selectel_live import LiveProject
+from kubetide.component import Component, owner, refuse_errors, report
 from kubetide.derive import mks
-from kubetide.derive.groups import scaling_groups
-from kubetide.derive.names import digest
+from kubetide.derive.live import first_sizes, in_live_group_zones, may_shrink
 from kubetide.selectel.cluster import MksRef
 from kubetide.selectel.group_provider import NodeGroupProvider, ReceiptProvider
+from kubetide.selectel.observe import observe
 from kubetide.spec import Stack
 
 
@@ -20,23 +22,34 @@ class _Receipt(dynamic.Resource, module="selectel", name="MksReceipt"):
     pass
 
 
-def owner() -> str:
-    """Tells this Pulumi stack's groups from another's in the same cluster."""
-    return digest(pulumi.get_project(), pulumi.get_stack())
-
-
 class SelectelNodeGroup(Component):
     """The stack's node group `group`. `ids` maps `group`, or `group@zone` for twins, to MKS's id for it."""
 
     def __init__(
-        self, name: str, stack: Stack, group: str, cluster: MksRef, opts: pulumi.ResourceOptions | None = None
+        self,
+        name: str,
+        stack: Stack,
+        group: str,
+        cluster: MksRef,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        live: LiveProject | None = None,
     ) -> None:
         refuse_errors(stack, f"nodeGroups.{group}", "selectel:region", "selectel:projectId")
         super().__init__("kubetide:selectel:NodeGroup", name, None, opts)
+        running = [each for each in (live or observe(stack)).groups if each.group == group]
+        if live is None:
+            stack = in_live_group_zones(stack, running)
+            report(selectel_live.group_changes(stack, running))
         self.ids: dict[str, pulumi.Output[str]] = {}
-        for scaling in scaling_groups(stack, group):
+        for scaling, size in first_sizes(stack, group, running).items():
             child_name = name + scaling.name.removeprefix(group)
-            inputs = mks.group_inputs(stack, scaling, owner()) | {"clusterId": cluster.id}
+            # A change to the last two is no change to the group.
+            inputs = mks.group_inputs(stack, scaling, owner()) | {
+                "clusterId": cluster.id,
+                "firstSize": size,
+                "mayShrink": may_shrink(stack, group),
+            }
             made = _NodeGroup(NodeGroupProvider(), child_name, inputs, self.child(depends_on=list(cluster.ready)))
             receipt = mks.place(stack) | {"clusterId": cluster.id, "groupId": made.id}
             _Receipt(ReceiptProvider(), child_name, receipt, self.child())

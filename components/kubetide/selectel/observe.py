@@ -1,40 +1,71 @@
 """What kubetide reads of the live project before it declares anything."""
 
-from kubetide.checks.selectel_live import LiveGroup, LiveProject
-from kubetide.component import StackRefused
-from kubetide.derive.mks import OWNER_LABEL, SHAPE_LABEL
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pulumi
+
+from kubetide.checks.selectel_live import LiveCluster, LiveProject
+from kubetide.component import StackRefused, owner
+from kubetide.derive.live import LiveGroup
+from kubetide.derive.mks import ATTACHED_LABEL, OWNER_LABEL, SHAPE_LABEL, TWIN_LABEL
 from kubetide.derive.names import GROUP_LABEL
 from kubetide.selectel.client import Client
 from kubetide.selectel.errors import SelectelError
+from kubetide.selectel.models import Cluster, NodeGroup
 from kubetide.spec import Finding, Stack
 
 
-def observe(stack: Stack, owner: str) -> LiveProject:
-    """Absence is learnt from a list, so a call that fails is never taken for "not there"."""
+@contextmanager
+def _asking(stack: Stack) -> Iterator[Client]:
     try:
         with Client(str(stack.project_id), stack.region) as client:
-            cluster = next(
-                (each for each in client.clusters() if each.name.lower() == stack.cluster.name.lower()), None
-            )
-            return LiveProject(
-                versions=client.versions(),
-                free={
-                    (name, each.zone): each.value - each.used
-                    for name, zones in client.quotas().items()
-                    for each in zones
-                },
-                cluster_id=cluster.id if cluster else None,
-                cluster_version=cluster.kube_version if cluster else None,
-                groups=[
-                    LiveGroup(
-                        group.labels.get(GROUP_LABEL, ""),
-                        group.availability_zone,
-                        group.labels.get(SHAPE_LABEL, ""),
-                        len(group.nodes),
-                    )
-                    for group in (client.groups(cluster.id) if cluster else [])
-                    if group.labels.get(OWNER_LABEL) == owner
-                ],
-            )
+            yield client
     except SelectelError as error:
         raise StackRefused([Finding.error("selectel", error.message, error.fix, "unreadable")]) from None
+
+
+def observe(stack: Stack) -> LiveProject:
+    """Absence is learnt from a list, so a call that fails is never taken for "not there"."""
+    with _asking(stack) as client:
+        cluster = next((each for each in client.clusters() if each.name.lower() == stack.cluster.name.lower()), None)
+        groups = client.groups(cluster.id) if cluster else []
+        return LiveProject(
+            versions=client.versions(),
+            free={
+                (name, each.zone): each.value - each.used for name, zones in client.quotas().items() for each in zones
+            },
+            cluster=_cluster(cluster, groups) if cluster else None,
+            groups=[_group(group) for group in groups if group.labels.get(OWNER_LABEL) == owner()],
+        )
+
+
+def kubeconfig_of(stack: Stack, cluster_id: str) -> pulumi.Output[str]:
+    with _asking(stack) as client:
+        secret: pulumi.Output[str] = pulumi.Output.secret(client.kubeconfig(cluster_id))
+        return secret
+
+
+def _cluster(cluster: Cluster, groups: list[NodeGroup]) -> LiveCluster:
+    # A cluster has no labels, so its groups tell who made it. With none, it may be one that was never recorded.
+    makers = {group.labels.get(OWNER_LABEL) for group in groups if ATTACHED_LABEL not in group.labels} - {None}
+    return LiveCluster(
+        id=cluster.id,
+        version=cluster.kube_version,
+        fixed={
+            "clusterType": cluster.cluster_type,
+            "cniType": cluster.cni_type,
+            "privateKubeApi": cluster.private_kube_api,
+            "networkId": cluster.network_id,
+            "subnetId": cluster.subnet_id,
+        },
+        by_kubetide=bool(makers) or not groups,
+        by_this_stack=owner() in makers,
+        other_nodes=sum(len(group.nodes) for group in groups if group.labels.get(OWNER_LABEL) != owner()),
+    )
+
+
+def _group(group: NodeGroup) -> LiveGroup:
+    zone, labels = group.availability_zone, group.labels
+    name = labels.get(GROUP_LABEL, "") + (f"@{zone}" if TWIN_LABEL in labels else "")
+    return LiveGroup(name, group.id, (zone,), len(group.nodes), labels.get(SHAPE_LABEL, ""))

@@ -9,44 +9,56 @@ import pulumi_kubernetes as k8s
 from kubetide.checks import selectel_live
 from kubetide.checks.waivers import unwaived
 from kubetide.component import Component, report
+from kubetide.derive.live import in_live_group_zones
+from kubetide.derive.manifests.group_options import states_options
 from kubetide.kubernetes.group_options import SelectelGroupOptions
 from kubetide.kubernetes.objects import cluster_provider
 from kubetide.selectel.cluster import MksCluster, MksRef
 from kubetide.selectel.network import SelectelNetwork
-from kubetide.selectel.node_group import SelectelNodeGroup, owner
-from kubetide.selectel.observe import observe
+from kubetide.selectel.node_group import SelectelNodeGroup
+from kubetide.selectel.observe import kubeconfig_of, observe
 from kubetide.spec import Stack
 
 
 @dataclass(frozen=True)
 class SelectelPlatform:
+    """Pods should wait for `ready`."""
+
     cluster: MksRef
     kubeconfig: pulumi.Output[str]
     provider: k8s.Provider
+    ready: list[pulumi.Resource]
     outputs: dict[str, Any]
 
 
 def declare_platform(name: str, stack: Stack, parent: Component) -> SelectelPlatform:
-    report(unwaived(stack, selectel_live.findings(stack, observe(stack, owner()))))
+    live = observe(stack)
+    stack = in_live_group_zones(stack, live.groups)
+    report(unwaived(stack, selectel_live.findings(stack, live)))
 
-    network = SelectelNetwork(name, stack, parent.child())
-    cluster = MksCluster(name, stack, network.network_id, network.subnet_id, network.ready, parent.child())
+    network_id: object
+    if stack.cluster.existing and live.cluster:
+        network_id, cluster = live.cluster.fixed["networkId"], MksRef(live.cluster.id)
+        kubeconfig = kubeconfig_of(stack, live.cluster.id)
+    else:
+        network = SelectelNetwork(name, stack, parent.child(), live=live)
+        made = MksCluster(name, stack, network.network_id, network.subnet_id, network.ready, parent.child())
+        network_id, cluster, kubeconfig = network.network_id, made.ref, made.kubeconfig
     groups = [
-        SelectelNodeGroup(f"{name}-{group}", stack, group, cluster.ref, parent.child())
+        SelectelNodeGroup(f"{name}-{group}", stack, group, cluster, parent.child(), live=live)
         for group in sorted(stack.node_groups)
     ]
     group_ids = {key: id_ for group in groups for key, id_ in group.ids.items()}
 
-    # Every object depends on its provider, so all of them come after the nodes, and go before.
-    provider = cluster_provider(name, cluster.kubeconfig, cluster.ref.id, parent.child(depends_on=groups))
-    # MKS brings the autoscaler, and may bring its ConfigMap too: that one object is taken over if it is there.
-    taker = cluster_provider(f"{name}-options", cluster.kubeconfig, cluster.ref.id, parent.child(), take_over=True)
-    SelectelGroupOptions(name, stack, group_ids, parent.child(providers=[taker]))
+    provider = cluster_provider(name, stack, kubeconfig, cluster.id, parent.child())
+    # An existing cluster may have that ConfigMap for its own groups, so it is written there only on request.
+    if not stack.cluster.existing or states_options(stack):
+        SelectelGroupOptions(name, stack, group_ids, parent.child(providers=[provider]))
 
     outputs = {
         "clusterName": stack.cluster.name,
-        "clusterId": cluster.ref.id,
-        "networkId": network.network_id,
+        "clusterId": cluster.id,
+        "networkId": network_id,
         "nodeGroups": group_ids,
     }
-    return SelectelPlatform(cluster.ref, cluster.kubeconfig, provider, outputs)
+    return SelectelPlatform(cluster, kubeconfig, provider, [*groups], outputs)

@@ -1,6 +1,6 @@
 """What the user may write."""
 
-from kubetide.spec.autoscaler import AutoscalerSpec
+from kubetide.spec.autoscaler import AutoscalerSpec, ExistingGroupSpec
 from kubetide.spec.cluster import ClusterSpec, EndpointSpec, NetworkSpec
 from kubetide.spec.findings import Finding, StackError
 from kubetide.spec.node_groups import GroupOptions, NodeGroupSpec
@@ -12,6 +12,7 @@ __all__ = [
     "AutoscalerSpec",
     "ClusterSpec",
     "EndpointSpec",
+    "ExistingGroupSpec",
     "Finding",
     "GroupOptions",
     "HeadroomSpec",

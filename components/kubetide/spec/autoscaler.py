@@ -4,16 +4,39 @@ from typing import Literal
 
 from pydantic import Field
 
-from kubetide.spec.fields import AWS, Distinct, Duration, Lower, Many, Name, Positive, TolerationText, Whole
+from kubetide.spec.fields import (
+    AWS,
+    Count,
+    Distinct,
+    Duration,
+    Lower,
+    Many,
+    Model,
+    Name,
+    Positive,
+    TolerationText,
+    Whole,
+)
 from kubetide.spec.node_groups import SharedOptions
 
 EXPANDERS = ("random", "least-waste", "most-pods", "least-nodes", "priority")
+
+
+class ExistingGroupSpec(Model):
+    min: Count = Field(description="The fewest nodes, within the ASG's own bounds.")
+    max: Positive = Field(description="The most nodes, within the ASG's own bounds.")
+    priority: Count | None = Field(default=None, description="As a node group's.")
 
 
 class AutoscalerSpec(SharedOptions):
     engine: Lower[Literal["cluster-autoscaler"]] = Field(default="cluster-autoscaler", description="What adds nodes.")
     discovery: Lower[Literal["tags", "explicit"]] = Field(
         default="tags", json_schema_extra=AWS, description="Find the groups by their tags, or list each by name."
+    )
+    existing_groups: dict[Name, ExistingGroupSpec] = Field(
+        default={},
+        json_schema_extra=AWS,
+        description="ASGs or managed node groups made elsewhere, by name. They make discovery explicit.",
     )
     expanders: Distinct[Lower[str]] = Field(
         default=[],

@@ -1,10 +1,16 @@
 """`kubetide:cluster`."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from kubetide.spec.fields import AWS, SELECTEL, Count, Distinct, Lower, Minor, Model, Name, Text, TimeOfDay
+
+LogType = Literal["api", "audit", "authenticator", "controllerManager", "scheduler"]
+
+
+def _all_or_none(value: Any) -> Any:
+    return list(get_args(LogType)) * value if isinstance(value, bool) else value
 
 
 class NetworkSpec(Model):
@@ -35,11 +41,34 @@ class ClusterSpec(Model):
         default=[], description="Default: the region's first three on AWS, its first on Selectel."
     )
     tags: dict[Name, Text] = Field(default={}, json_schema_extra=AWS, description="Put on everything that takes tags.")
-    protect: bool = Field(default=False, description="Refuse to delete or replace the cluster.")
+    protect: bool = Field(
+        default=False,
+        description="Refuse to delete or replace the cluster, or to shrink a group that lacks `allowShrink`.",
+    )
+    existing: bool = Field(default=False, description="Attach to the cluster of this name, and create only the rest.")
+    image_registry: Name | None = Field(
+        default=None, description="A mirror for the images that kubetide chooses. It replaces their registry's host."
+    )
     network: NetworkSpec = Field(default_factory=NetworkSpec)
     endpoint: EndpointSpec = Field(default_factory=EndpointSpec)
     admins: Distinct[Name] = Field(
         default=[], json_schema_extra=AWS, description="ARNs of roles and users who administer it, beside its creator."
+    )
+    logging: Annotated[Distinct[LogType], BeforeValidator(_all_or_none)] = Field(
+        default=[], json_schema_extra=AWS, description="Control plane logs to send to CloudWatch; `true` for all."
+    )
+    kms_key: Name | None = Field(
+        default=None,
+        json_schema_extra=AWS,
+        description="The ARN of a KMS key to encrypt Secrets. It cannot be changed.",
+    )
+    addons: dict[Name, Name] = Field(
+        default={},
+        json_schema_extra=AWS,
+        description="EKS add-ons, each with its version or `default`. `aws-ebs-csi-driver` gets its role.",
+    )
+    permissions_boundary: Name | None = Field(
+        default=None, json_schema_extra=AWS, description="The ARN of a policy that bounds every role."
     )
     type: Lower[Literal["basic", "high-availability", "multi-az"]] | None = Field(
         default=None,

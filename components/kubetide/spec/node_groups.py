@@ -64,6 +64,12 @@ class NodeGroupSpec(Model):
         default=None, json_schema_extra=AWS, description="Of the groups that fit a pod, the highest grows."
     )
     options: GroupOptions = Field(default_factory=GroupOptions)
+    allow_shrink: bool = Field(
+        default=False, description="On a protected cluster, let a max below the live size take nodes away."
+    )
+    user_data: str | None = Field(
+        default=None, description="A shell script, a `#cloud-config` or, on AWS, a NodeConfig, for a node's first boot."
+    )
     instance_types: Distinct[Lower[str]] = Field(
         default=[], json_schema_extra=AWS, description="One or more types of the same shape."
     )
@@ -71,6 +77,16 @@ class NodeGroupSpec(Model):
         default="managed",
         json_schema_extra=AWS,
         description="An EKS managed node group, or a self-managed Auto Scaling group.",
+    )
+    ami_release: Name | None = Field(
+        default=None,
+        json_schema_extra=AWS,
+        description="Such as `v20260724`. Default: the newest when the group is made or `version` changes, then kept.",
+    )
+    policies: Distinct[Name] = Field(
+        default=[],
+        json_schema_extra=AWS,
+        description="More policies for the nodes' role: ARNs, or the names of AWS's own.",
     )
     cpu: Cpu | None = Field(default=None, json_schema_extra=SELECTEL, description="A node's vCPUs.")
     memory: Size | None = Field(default=None, json_schema_extra=SELECTEL, description="A node's memory.")

@@ -63,7 +63,7 @@ def _bound_roles(autoscaler: Autoscaler) -> Iterator[tuple[Resource | None, Reso
     for binding in program.beside(autoscaler.resource, *_BINDINGS):
         subjects = [each for each in listed(binding["subjects"]) if each.get("kind") == "ServiceAccount"]
         if any(_names(autoscaler, binding, each) for each in subjects):
-            kind = "Role" if binding["roleRef.kind"] == "Role" else "ClusterRole"
+            kind = str(binding["roleRef.kind"])
             role = program.object(binding, kind, binding["roleRef.name"], binding.namespace if kind == "Role" else None)
             yield binding, role or next(iter(program.referred_to(binding, "roleRef", kind)), None)
         elif not is_known([binding["subjects"], autoscaler.account_name]):

@@ -82,10 +82,14 @@ def _free_room(program: Program, group: Resource) -> list[Resources] | None:
         capacity = selectel_nodes.node_capacity(cpus, memory * MIB, 0, _ANY_DISK)
         return [selectel_nodes.node_allocatable(capacity) - selectel_nodes.DAEMONSET_REQUESTS]
     instances = AwsGroup(program, group).instances
-    return instances and [
-        aws_nodes.node_allocatable(each, _ANY_DISK, group.is_a(MANAGED)) - aws_nodes.DAEMONSET_REQUESTS
-        for each in instances[:1]
-    ]
+    return (
+        None
+        if instances is None
+        else [
+            aws_nodes.node_allocatable(each, _ANY_DISK, group.is_a(MANAGED)) - aws_nodes.DAEMONSET_REQUESTS
+            for each in instances[:1]
+        ]
+    )
 
 
 def pod_fits_a_node(program: Program) -> Violations:

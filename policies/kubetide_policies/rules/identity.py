@@ -1,5 +1,6 @@
 """The autoscaler's IAM role."""
 
+import re
 from collections.abc import Iterator
 
 from kubetide.derive.iam import AUTOSCALER_READS, AUTOSCALER_WRITES, STS_AUDIENCE
@@ -8,6 +9,7 @@ from kubetide_policies.pods import Autoscaler
 from kubetide_policies.policy import Policy, Problems, Violations
 from kubetide_policies.program import UNKNOWN, Program, Resource, listed
 
+_EKS_ISSUER = re.compile(r"oidc[\w.-]*eks[\w.-]*/id/")
 _LIMIT_FIX = "add a StringEquals condition on aws:ResourceTag/k8s.io/cluster-autoscaler/<cluster>, or name the ASGs"
 # Documented, but no release since 1.29 calls it.
 _NEEDED_READS = [action for action in AUTOSCALER_READS if action != "autoscaling:DescribeAutoScalingInstances"]
@@ -88,7 +90,7 @@ def _claims(statement: iam.Statement, claim: str) -> list[object]:
 
 def _irsa_statements(role: Resource) -> Iterator[iam.Statement]:
     for statement in iam.statements(role["assumeRolePolicy"]) or []:
-        if iam.allows(statement, "sts:AssumeRoleWithWebIdentity") and "oidc.eks." in str(statement):
+        if iam.allows(statement, "sts:AssumeRoleWithWebIdentity") and _EKS_ISSUER.search(str(statement)):
             yield statement
 
 

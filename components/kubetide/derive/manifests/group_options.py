@@ -21,6 +21,11 @@ DEFAULTS = {
 }
 
 
+def states_options(stack: Stack) -> bool:
+    holders = [stack.autoscaler, *(group.options for group in stack.node_groups.values())]
+    return any(DEFAULTS.keys() & each.model_dump(by_alias=True, exclude_none=True) for each in holders)
+
+
 def options_table(stack: Stack, group_ids: Mapping[str, str]) -> str:
     """MKS has no cluster-wide settings, so those of `autoscaler` are written for every group."""
     stated = stack.autoscaler.model_dump(by_alias=True, exclude_none=True)
@@ -35,7 +40,7 @@ def options_table(stack: Stack, group_ids: Mapping[str, str]) -> str:
     )
 
 
-def config_map(table: Any) -> Manifest:
+def config_map(stack: Stack, table: Any) -> Manifest:
     # MKS may have made the ConfigMap already, and would then own this key.
-    force = {"pulumi.com/patchForce": "true"}
+    force = {} if stack.cluster.existing else {"pulumi.com/patchForce": "true"}
     return manifest("v1", "ConfigMap", NAME, "kube-system", annotations=force, data={"config.yaml": table})

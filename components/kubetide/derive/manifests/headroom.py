@@ -1,6 +1,7 @@
 """Placeholder pods, which hold room until a real pod preempts them."""
 
 from kubetide.capacity.scaling import Pods
+from kubetide.derive.images import mirrored
 from kubetide.derive.manifests.common import (
     HARDENED_CONTAINER,
     HARDENED_POD,
@@ -12,6 +13,7 @@ from kubetide.derive.manifests.common import (
     resources,
 )
 from kubetide.derive.names import HEADROOM_LABEL, HEADROOM_NAMESPACE, SAFE_TO_EVICT, ZONE_LABEL, fitted
+from kubetide.spec import Stack
 
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 
@@ -38,11 +40,11 @@ def priority_class(priority: int) -> Manifest:
     )
 
 
-def deployment(name: str, pods: Pods) -> Manifest:
+def deployment(stack: Stack, name: str, pods: Pods) -> Manifest:
     labels = {HEADROOM_LABEL: name}
     container = {
         "name": "pause",
-        "image": PAUSE_IMAGE,
+        "image": mirrored(stack, PAUSE_IMAGE),
         "resources": resources(pods.requests),
         "securityContext": HARDENED_CONTAINER,
     }

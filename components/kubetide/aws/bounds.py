@@ -1,0 +1,32 @@
+"""A managed group's bounds, as a resource of their own."""
+
+import pulumi
+import pulumi_aws as aws
+from pulumi import dynamic
+
+from kubetide.aws.bounds_provider import BoundsProvider
+from kubetide.aws.node_setting import NodeSetting
+from kubetide.aws.provider_settings import provider_settings
+from kubetide.aws.session import SETTINGS
+from kubetide.derive.groups import ScalingGroup
+from kubetide.derive.live import may_shrink
+
+
+class _Bounds(dynamic.Resource, module="eks", name="NodeGroupBounds"):
+    pass
+
+
+def declare_bounds(name: str, on: NodeSetting, scaling: ScalingGroup, group: aws.eks.NodeGroup) -> None:
+    settings: pulumi.Input[object] = provider_settings(on.parent, *SETTINGS)
+    inputs = {
+        "region": on.stack.region,
+        "clusterName": group.cluster_name,
+        "nodeGroupName": group.node_group_name,
+        "minSize": scaling.min,
+        "maxSize": scaling.max,
+        "mayShrink": may_shrink(on.stack, on.group),
+        "caller": on.live.session_arn,
+        # They can hold keys.
+        "providerSettings": pulumi.Output.secret(settings),
+    }
+    _Bounds(BoundsProvider(), name, inputs, on.parent.child(additional_secret_outputs=["providerSettings"]))

@@ -1,0 +1,74 @@
+"""A boto3 client that signs in as the stack's AWS provider does."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+SETTINGS = (
+    "profile", "accessKey", "secretKey", "token", "assumeRoles", "assumeRoleWithWebIdentity", "sharedConfigFiles",
+    "sharedCredentialsFiles", "endpoints",
+)  # fmt: skip
+_ROLE_ARGUMENTS = {
+    "roleArn": "RoleArn",
+    "externalId": "ExternalId",
+    "policy": "Policy",
+    "sourceIdentity": "SourceIdentity",
+}
+
+
+class Session:
+    def __init__(self, region: str, settings: Mapping[str, Any]) -> None:
+        # Imported here: a preview never calls AWS through it, and boto3 is slow to load.
+        import boto3
+        import botocore.session
+
+        core = botocore.session.Session()
+        for key, variable in (("sharedConfigFiles", "config_file"), ("sharedCredentialsFiles", "credentials_file")):
+            if files := settings.get(key):
+                core.set_config_variable(variable, files[0])
+        self._endpoints = {key: url for each in settings.get("endpoints", []) for key, url in each.items()}
+        self._session = boto3.Session(botocore_session=core, region_name=region, profile_name=settings.get("profile"))
+        self._keys = {
+            "aws_access_key_id": settings.get("accessKey"),
+            "aws_secret_access_key": settings.get("secretKey"),
+            "aws_session_token": settings.get("token"),
+        }
+        if web := settings.get("assumeRoleWithWebIdentity"):
+            token = web.get("webIdentityToken") or Path(web["webIdentityTokenFile"]).expanduser().read_text().strip()
+            self._become(
+                self.client("sts").assume_role_with_web_identity(WebIdentityToken=token, **_role_arguments(web))
+            )
+        for role in settings.get("assumeRoles", []):
+            if role.get("roleArn"):
+                self._become(self.client("sts").assume_role(**_role_arguments(role)))
+
+    def client(self, service: str) -> Any:
+        from botocore.config import Config
+
+        retries = Config(retries={"mode": "standard", "max_attempts": 8})
+        return self._session.client(
+            service, endpoint_url=self._endpoints.get(service) or None, config=retries, **self._keys
+        )
+
+    def _become(self, answer: Mapping[str, Any]) -> None:
+        given = answer["Credentials"]
+        self._keys = dict(
+            zip(self._keys, (given["AccessKeyId"], given["SecretAccessKey"], given["SessionToken"]), strict=True)
+        )
+
+
+def _role_arguments(role: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = {name: role[key] for key, name in _ROLE_ARGUMENTS.items() if role.get(key)}
+    lists = {
+        "PolicyArns": [{"arn": arn} for arn in role.get("policyArns", [])],
+        "Tags": [{"Key": key, "Value": value} for key, value in role.get("tags", {}).items()],
+        "TransitiveTagKeys": role.get("transitiveTagKeys"),
+    }
+    return (
+        arguments | {"RoleSessionName": role.get("sessionName") or "kubetide"} | {k: v for k, v in lists.items() if v}
+    )
+
+
+def principal(session_arn: str) -> str:
+    """A caller's ARN without the name of its session."""
+    return session_arn.rpartition("/")[0] if ":assumed-role/" in session_arn else session_arn

@@ -1,0 +1,84 @@
+"""Where AWS would stop a group's growth before its max does."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from ipaddress import IPv4Network
+
+from kubetide.derive import subnets
+from kubetide.derive.groups import instances_of, scaling_groups
+from kubetide.spec import Finding, Stack
+
+# A quota's value by service and code; None if it cannot be read.
+Quotas = Callable[[str, str], float | None]
+
+_RESERVED_ADDRESSES = 5
+# By family: the names, and the codes for on-demand and for spot. Other families have quotas that are not checked.
+_VCPU_QUOTAS = {
+    ("a", "c", "d", "h", "i", "im", "is", "m", "r", "t", "z"): ("standard", "L-1216C47A", "L-34B43A08"),
+    ("g", "gr", "vt"): ("G and VT", "L-DB2E81BA", "L-3819A6DF"),
+    ("p",): ("P", "L-417A185B", "L-7212CCBC"),
+}
+_RAISE = "ask for more in Service Quotas, or lower max"
+
+
+def addresses_by_zone(stack: Stack, sizes: Mapping[str, int] | None = None) -> Counter[str]:
+    """For nodes full of pods, each with an address. `sizes` is by scaling group; without it, each is at its max."""
+    needed: Counter[str] = Counter()
+    for name, group in stack.node_groups.items():
+        per_node = max((instance.max_pods for instance in instances_of(group)), default=0)
+        for scaling in scaling_groups(stack, name):
+            size = scaling.max if sizes is None else sizes.get(scaling.name, 0)
+            needed.update(dict.fromkeys(scaling.zones, -(-size // len(scaling.zones)) * per_node))
+    return needed
+
+
+def too_few_addresses(stack: Stack, available: Mapping[str, int], fix: str) -> Iterator[Finding]:
+    short = [
+        (needed, zone) for zone, needed in addresses_by_zone(stack).items() if needed > available.get(zone, needed)
+    ]
+    if short:
+        needed, zone = max(short)
+        message = (
+            f"at their max, and full of pods, the nodes need {needed} addresses in {zone}, which has {available[zone]}"
+        )
+        yield Finding.warning("cluster.network", message, fix, "subnet-addresses")
+
+
+def subnet_addresses(stack: Stack) -> Iterator[Finding]:
+    try:
+        vpc = IPv4Network(subnets.vpc_cidr(stack))
+    except ValueError:
+        return
+    if not stack.cluster.network.id and not stack.cluster.existing and vpc.prefixlen in subnets.VPC_PREFIXES:
+        size = IPv4Network(subnets.private_cidr(str(vpc), "a")).num_addresses - _RESERVED_ADDRESSES
+        fix = "use a larger network.cidr or more zones, or lower max"
+        yield from too_few_addresses(stack, dict.fromkeys(stack.zones, size), fix)
+
+
+def quotas(stack: Stack, quota: Quotas) -> Iterator[Finding]:
+    needs: Counter[tuple[str, str, str]] = Counter()
+    for name, group in stack.node_groups.items():
+        instance = instances_of(group)[0]
+        family = instance.name[: next(index for index, letter in enumerate(instance.name) if not letter.isalpha())]
+        for families, (title, on_demand, spot) in _VCPU_QUOTAS.items():
+            if family in families:
+                what = f"vCPUs of {title} {'spot' if group.spot else 'on-demand'} instances"
+                needs["ec2", spot if group.spot else on_demand, what] += group.max * instance.vcpus
+        for scaling in scaling_groups(stack, name) if group.kind == "managed" else ():
+            needs["eks", "L-6D54EA21", "managed node groups"] += 1
+            largest = ("eks", "L-BD136A63", "nodes in one managed group")
+            needs[largest] = max(needs[largest], scaling.max)
+    limits = {key: quota(*key[:2]) for key in sorted(needs)}
+    for key, limit in limits.items():
+        if limit is not None and needs[key] > limit:
+            message = (
+                f"at their max the groups need {needs[key]} {key[2]}, and the account's quota ({key[1]}) is {limit:g}"
+            )
+            yield Finding.warning("nodeGroups", message, _RAISE, "quota")
+    if None in limits.values():
+        message = "the account's quotas cannot be read, so the groups may stop growing before their max"
+        yield Finding.warning("nodeGroups", message, "allow servicequotas:GetServiceQuota, or waive quota", "quota")
+
+
+SELF_CONTAINED: list[Callable[[Stack], Iterator[Finding]]] = []
+RULES = [subnet_addresses]

@@ -1,0 +1,95 @@
+"""What an update would do to a running cluster, on either cloud."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from kubetide.derive.groups import ScalingGroup
+from kubetide.derive.live import LiveGroup, first_sizes, may_shrink, nodes_lost, sizes_of
+from kubetide.spec import Finding, Stack
+
+NEW_CLUSTER_FIX = "undo the change; or make a second cluster under another name, and move over to it"
+
+
+def _nodes(count: int) -> str:
+    return f"{count} node{'' if count == 1 else 's'}"
+
+
+def version_step(stack: Stack, running: str) -> Iterator[Finding]:
+    step = stack.cluster.minor - (minor := int(running.split(".")[1]))
+    path, message = "cluster.version", f"the cluster runs 1.{minor}, and"
+    if step and stack.cluster.existing:
+        yield Finding.error(
+            path, f"{message} kubetide does not upgrade what it did not create", f'write "1.{minor}"', "version-step"
+        )
+    elif step < 0:
+        yield Finding.error(
+            path, f"{message} cannot go down to {stack.cluster.version}", f'write "1.{minor}"', "version-step"
+        )
+    elif step > 1:
+        fix = f'write "1.{minor + 1}", run the update, and go on from there'
+        yield Finding.error(
+            path, f"{message} cannot skip a minor to reach {stack.cluster.version}", fix, "version-step"
+        )
+
+
+def ownership(stack: Stack, *, there: bool, by_kubetide: bool, by_this_stack: bool) -> Iterator[Finding]:
+    path, name = "cluster.existing", stack.cluster.name
+    if stack.cluster.existing and not there:
+        message = f"there is no cluster {name} in {stack.region}"
+        yield Finding.error("cluster.name", message, "correct the name, or remove existing to create it", "ownership")
+    elif stack.cluster.existing and by_this_stack:
+        message = f"this stack created {name}, and would delete it if it no longer declared it"
+        yield Finding.error(path, message, "remove existing", "ownership")
+    elif there and not stack.cluster.existing and not by_kubetide:
+        message = f"there is already a cluster {name}, which kubetide did not create"
+        yield Finding.error(
+            "cluster.name", message, "set existing: true to add to it, or choose another name", "ownership"
+        )
+
+
+def shrinking(stack: Stack, live: Sequence[LiveGroup]) -> Iterator[Finding]:
+    for name in sorted({each.group for each in live}):
+        if not (lost := nodes_lost(stack, name, live)):
+            continue
+        if name not in stack.node_groups:
+            fix = "keep the group until its pods have moved, if they have nowhere else to go"
+            yield Finding.warning(
+                f"nodeGroups.{name}", f"the group is being removed: {_nodes(lost)} will go", fix, "shrink"
+            )
+            continue
+        path, size = f"nodeGroups.{name}.max", sum(sizes_of(name, live).values())
+        message = f"the group has {_nodes(size)} now, and its max and zones leave {size - lost}: {_nodes(lost)}"
+        if may_shrink(stack, name):
+            yield Finding.warning(path, f"{message} will go", "raise max, if they are needed", "shrink")
+        else:
+            fix = "raise max, or set allowShrink: true on the group"
+            yield Finding.error(path, f"{message} would go, and the cluster is protected", fix, "shrink")
+
+
+def replacements(stack: Stack, live: Sequence[LiveGroup], shape_of: Callable[[ScalingGroup], str]) -> Iterator[Finding]:
+    by_name = defaultdict(list)
+    for each in live:
+        by_name[each.name].append(each)
+    for name in sorted(stack.node_groups.keys() & {each.group for each in live}):
+        leaving = sizes_of(name, live).keys() - {scaling.name for scaling in first_sizes(stack, name, live)}
+        for scaling, size in first_sizes(stack, name, live).items():
+            found = by_name[scaling.name]
+            matching = [each.id for each in found if each.shape == shape_of(scaling)]
+            if not matching and (found or leaving):
+                message = f"{scaling.name} will be replaced: the new group comes first, with {_nodes(size)}"
+                yield Finding.warning(
+                    f"nodeGroups.{name}", message, "undo the change, if its pods must not move now", "replacement"
+                )
+            elif len(matching) > 1:
+                message = f"{scaling.name} is there {len(matching)} times ({', '.join(matching)}), after an interrupted update"
+                fix = "delete the one that `pulumi stack --show-ids` does not list"
+                yield Finding.warning(f"nodeGroups.{name}", message, fix, "duplicate-group")
+
+
+def zones_in_use(stack: Stack, live: Sequence[LiveGroup]) -> Iterator[Finding]:
+    for each in live:
+        spec = stack.node_groups.get(each.name)
+        if spec and (removed := sorted(set(each.zones) - set(stack.zones))):
+            message = f"the group {each.name} runs in {', '.join(removed)}, and cannot leave a zone in place"
+            fix = f"first list the remaining zones in nodeGroups.{each.name}.zones, and run the update"
+            yield Finding.error("cluster.zones", message, fix, "zone-in-use")

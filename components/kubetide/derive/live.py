@@ -1,0 +1,65 @@
+"""What follows from the groups that are already running. Pulumi's state is stale, since the autoscaler resizes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kubetide.derive.groups import ScalingGroup, even_share, scaling_groups
+from kubetide.spec import Stack
+
+
+@dataclass(frozen=True)
+class LiveGroup:
+    """One of this stack's scaling groups in the cloud. `shape` and `boot` are digests that it was tagged with."""
+
+    name: str
+    id: str
+    zones: tuple[str, ...]
+    size: int
+    shape: str
+    boot: str = ""
+    ami_release: str = ""
+
+    @property
+    def group(self) -> str:
+        return self.name.partition("@")[0]
+
+
+def sizes_of(group: str, live: Sequence[LiveGroup]) -> dict[str, int]:
+    """By scaling group. A replacement that was interrupted leaves two of one name."""
+    sizes: dict[str, int] = {}
+    for each in live:
+        if each.group == group:
+            sizes[each.name] = max(each.size, sizes.get(each.name, 0))
+    return sizes
+
+
+def first_sizes(stack: Stack, group: str, live: Sequence[LiveGroup]) -> dict[ScalingGroup, int]:
+    """The size that each would be created with: that of what it replaces, within its bounds."""
+    sizes, wanted = sizes_of(group, live), scaling_groups(stack, group)
+    new = [scaling for scaling in wanted if scaling.name not in sizes]
+    leaving = sum(size for name, size in sizes.items() if name not in {scaling.name for scaling in wanted})
+    sizes |= {scaling.name: even_share(leaving, index, len(new)) for index, scaling in enumerate(new)}
+    return {scaling: min(max(sizes[scaling.name], scaling.min), scaling.max) for scaling in wanted}
+
+
+def nodes_lost(stack: Stack, group: str, live: Sequence[LiveGroup]) -> int:
+    sizes = sizes_of(group, live)
+    kept = first_sizes(stack, group, live) if group in stack.node_groups else {}
+    staying = sum(min(size, sizes[scaling.name]) for scaling, size in kept.items() if scaling.name in sizes)
+    leaving = sum(size for name, size in sizes.items() if name not in {scaling.name for scaling in kept})
+    moved = min(leaving, sum(size for scaling, size in kept.items() if scaling.name not in sizes))
+    return sum(sizes.values()) - staying - moved
+
+
+def may_shrink(stack: Stack, group: str) -> bool:
+    return not stack.cluster.protect or stack.node_groups[group].allow_shrink
+
+
+def in_live_group_zones(stack: Stack, live: Sequence[LiveGroup]) -> Stack:
+    """A running group that lists no zones stays in its own, so that a new zone for the cluster does not replace it."""
+    groups = dict(stack.node_groups)
+    for each in live:
+        spec = groups.get(each.name)
+        if spec and not spec.zones and not spec.per_zone and set(each.zones) < set(stack.zones):
+            groups[each.name] = spec.model_copy(update={"zones": list(each.zones)})
+    return stack if groups == stack.node_groups else stack.model_copy(update={"node_groups": groups})
