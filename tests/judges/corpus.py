@@ -87,10 +87,28 @@ def private_in_own_vpc(draw):
             "network": {"id": "vpc-0a1b2c3d4e5f60718", "subnets": [f"subnet-0a1b2c3d4e5f6071{n}" for n in range(2)]},
             "endpoint": {"public": False, "allowedCidrs": ["10.8.0.0/16", "192.168.4.0/24"]},
             "admins": ["arn:aws:iam::123456789012:role/teams/ops", "arn:aws:iam::123456789012:user/a+b@example.com"],
+            "logging": ["api", "audit"],
+            "kmsKey": "arn:aws:kms:eu-central-1:123456789012:key/0e7aaa01-eca5-47bc-a77a-bafbae612dac",
+            "addons": {"aws-ebs-csi-driver": "default", "coredns": "v1.12.4-eksbuild.1"},
+            "permissionsBoundary": "arn:aws:iam::123456789012:policy/boundary",
+            "imageRegistry": "mirror.example.com/k8s",
         },
         nodeGroups={
             "general": {"instanceTypes": ["m7g.large"], "labels": {"pool": "system"}, "priority": 0, **draw.bounds(2)},
-            "arm": {"kind": "asg", "instanceTypes": ["c7g.xlarge"], "perZone": True, **draw.bounds()},
+            "arm": {
+                "kind": "asg",
+                "instanceTypes": ["c7g.xlarge"],
+                "perZone": True,
+                "userData": AWKWARD,
+                **draw.bounds(),
+            },
+            "pinned": {
+                **GROUP,
+                "amiRelease": "v20260724",
+                "userData": AWKWARD,
+                "allowShrink": True,
+                "policies": ["AmazonSSMManagedInstanceCore"],
+            },
             "gpu": {"kind": "asg", "instanceTypes": ["g4dn.xlarge"], "options": draw.options(), "min": 0, "max": 8},
             "spot": {**GROUP, "spot": True, "zones": ["eu-central-1b"], "options": draw.options(), "priority": 50},
         },
@@ -173,6 +191,14 @@ def shortest_names(draw):
         workloads={"w": WEB},
         headroom={"h": {"replicas": 1, "cpu": "100m", "memory": "64Mi"}},
         waivers={"placeholders-are-large-enough": "the smallest of everything"},
+    )
+
+
+@generated
+def attached(draw):
+    return config(
+        cluster={"existing": True, "addons": {"aws-ebs-csi-driver": "v1.50.0-eksbuild.1"}},
+        autoscaler={"existingGroups": {"legacy-workers": {**draw.bounds(1), "priority": 5}}},
     )
 
 

@@ -81,8 +81,8 @@ def replacements(stack: Stack, live: Sequence[LiveGroup], shape_of: Callable[[Sc
                     f"nodeGroups.{name}", message, "undo the change, if its pods must not move now", "replacement"
                 )
             elif len(matching) > 1:
-                message = f"{scaling.name} is there {len(matching)} times ({', '.join(matching)}), after an interrupted update"
-                fix = "delete the one that `pulumi stack --show-ids` does not list"
+                message = f"{scaling.name} is there more than once ({', '.join(matching)})"
+                fix = "after an interrupted update, delete the one that `pulumi stack --show-ids` does not list"
                 yield Finding.warning(f"nodeGroups.{name}", message, fix, "duplicate-group")
 
 
