@@ -6,19 +6,23 @@ import secrets
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from kubetide_sandbox import programs, project
+from kubetide_sandbox import programs, project, recovery
 from kubetide_sandbox.aws.login import add_profile
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.layout import Layout, write_atomically
+from kubetide_sandbox.plugins.ledger import Ledger
 from kubetide_sandbox.processes import Family, clean_environment
 from kubetide_sandbox.result import Result, Step
 
 _NAME = "engine"
 _SECONDS_TO_CANCEL = 5
+_SECONDS_TO_NOTE = 0.5
 
 OnStep = Callable[[Step], None]
 
@@ -32,12 +36,29 @@ class Engine:
         self._salt = layout.root / "salt.yaml"
         self._passphrase = layout.root / "passphrase"
         self.state_file = layout.pulumi_state / ".pulumi" / "stacks" / "kubetide" / f"{project.STACK}.json"
+        self.ledger = Ledger(layout)
         self.family = Family(layout, _NAME)
 
     def has_resources(self) -> bool:
+        return bool(self.deployment().get("resources"))
+
+    def deployment(self) -> dict[str, Any]:
+        """The stack's state, as it was last saved."""
         if not self.state_file.exists():
-            return False
-        return bool(json.loads(self.state_file.read_bytes())["checkpoint"].get("latest", {}).get("resources"))
+            return {}
+        return dict(json.loads(self.state_file.read_bytes())["checkpoint"].get("latest", {}))
+
+    def recover(self) -> None:
+        """After a killed run: takes into the state what it made without recording it, and forgets its other creates."""
+        if recovery.pending_creates(self.deployment()):
+            copy = self._layout.root / "exported-state.json"
+            self._stack("export", "--file", str(copy), "--stack", project.STACK)
+            exported = json.loads(copy.read_bytes())
+            if recovery.adopt(exported["deployment"], self.ledger):
+                copy.write_text(json.dumps(exported))
+                self._stack("import", "--file", str(copy), "--stack", project.STACK)
+            self.run(["refresh", "--yes", "--skip-preview", "--clear-pending-creates"])
+        self.ledger.clear()
 
     def prepare(self, config: str, program: Path | None) -> None:
         self.family.end()
@@ -77,9 +98,12 @@ class Engine:
         self._layout.pulumi_state.mkdir()
         self._config.unlink(missing_ok=True)
         self._passphrase.write_text(secrets.token_hex(16))
-        if not self._pulumi(["stack", "init", project.STACK], lambda: None):
-            raise SandboxError(f"pulumi stack init failed:\n{self._layout.log_tail(_NAME)}")
+        self._stack("init", project.STACK)
         write_atomically(self._salt, self._config.read_text())
+
+    def _stack(self, command: str, *arguments: str) -> None:
+        if not self._pulumi(["stack", command, *arguments], lambda: None):
+            raise SandboxError(f"pulumi stack {command} failed:\n{self._layout.log_tail(_NAME)}")
 
     def _pulumi(self, arguments: Sequence[str], meanwhile: Callable[[], None]) -> bool:
         pulumi = programs.installed(programs.ENGINE) / "bin" / "pulumi"
@@ -90,6 +114,8 @@ class Engine:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.1)
                 meanwhile()
+            if process.returncode < 0:  # killed: a stand-in that has just made something may still note its id
+                time.sleep(_SECONDS_TO_NOTE)
         finally:
             try:
                 # If it still runs, we were interrupted: it may finish and record the steps that it has begun.
@@ -110,6 +136,7 @@ class Engine:
             "PULUMI_BACKEND_URL": f"file://{self._layout.pulumi_state}",
             "PULUMI_CONFIG_PASSPHRASE_FILE": str(self._passphrase),
             "PULUMI_PYTHON_CMD": str(project.write_launchers(self._layout)),
+            "PULUMI_DISABLE_CHECKPOINT_BACKUPS": "true",
             "PULUMI_SKIP_UPDATE_CHECK": "true",
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
             "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",

@@ -62,6 +62,7 @@ class Sandbox:
         Without `preview` the engine runs once, with no policy pack: quicker, for tests of other things.
         """
         with self._locked(), self._running(stack_file, stay=True):
+            self.engine.recover()
             # As in `pulumi up`, the preview refuses what it can before anything changes.
             # Where there is nothing to harm yet, one run does for both.
             flags, previewed = self._policy_flags() if preview else [], Result()
@@ -75,10 +76,12 @@ class Sandbox:
 
     def refresh(self, stack_file: Path) -> Result:
         with self._locked(must_exist=True), self._running(stack_file):
-            return self.engine.run(["refresh", "--yes", "--skip-preview", "--clear-pending-creates"], self._on_step)
+            self.engine.recover()
+            return self.engine.run(["refresh", "--yes", "--skip-preview"], self._on_step)
 
     def destroy(self, stack_file: Path) -> Result:
         with self._locked(must_exist=True), self._running(stack_file):
+            self.engine.recover()
             self.engine.run(["destroy", "--preview-only"])
             return self.engine.run(["destroy", "--yes", "--skip-preview"], self._on_step)
 

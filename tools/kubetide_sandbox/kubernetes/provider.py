@@ -84,12 +84,13 @@ class KubernetesProvider:
         namespace, _, name = id_.rpartition("/")
         with _refusing():
             live = self._live({**inputs, **outputs, "metadata": {"name": name, "namespace": namespace}})
-            if live is None or _MANAGER not in outputs:
+            manager = outputs.get(_MANAGER) or (_manager_of(live) if live and inputs else None)
+            if live is None or manager is None:
                 return live
             # The API server says what applying the inputs again would change, with its own defaults and spellings.
-            restored = self._kube.apply(inputs, manager=outputs[_MANAGER], force=True, dry_run=True)
+            restored = self._kube.apply(inputs, manager=manager, force=True, dry_run=True)
         drift = [path for path in paths.differences(live, restored) if paths.lookup(inputs, path) is not None]
-        return live | {_MANAGER: outputs[_MANAGER], _DRIFT: [paths.spell(path) for path in drift]}
+        return live | {_MANAGER: manager, _DRIFT: [paths.spell(path) for path in drift]}
 
     def update(
         self,
@@ -186,6 +187,12 @@ def _refusing() -> Iterator[None]:
         yield
     except KubeError as error:
         raise Refused(str(error)) from error
+
+
+def _manager_of(live: Obj) -> str | None:
+    """For an object whose create the engine never recorded."""
+    names = (each["manager"] for each in live["metadata"].get("managedFields", []))
+    return next((name for name in names if name.startswith("pulumi-kubernetes-")), None)
 
 
 def _is_patch(type_: str) -> bool:

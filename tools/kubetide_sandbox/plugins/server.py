@@ -14,13 +14,14 @@ from pulumi.runtime.proto import provider_pb2 as pb
 
 from kubetide_sandbox.plugins import paths
 from kubetide_sandbox.plugins.catalog import Plugin
+from kubetide_sandbox.plugins.ledger import Ledger
 from kubetide_sandbox.plugins.protocol import SECRET_SIGNATURE, SIGNATURE_KEY, Change, NotReady, Props, Refused, StandIn
 
 
-def start(plugin: Plugin, version: str) -> tuple[grpc.Server, int]:
+def start(plugin: Plugin, version: str, ledger: Ledger) -> tuple[grpc.Server, int]:
     # A call that waits for a Deployment holds a thread, and must not starve the call that it is waiting for.
     server = grpc.server(ThreadPoolExecutor(max_workers=256), options=[("grpc.max_receive_message_length", -1)])
-    provider_pb2_grpc.add_ResourceProviderServicer_to_server(_Provider(plugin, version), server)
+    provider_pb2_grpc.add_ResourceProviderServicer_to_server(_Provider(plugin, version, ledger), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     return server, port
@@ -43,7 +44,8 @@ def _call(method: Callable[["_Provider", Any], Any]) -> Callable[..., Any]:
 class _Provider(provider_pb2_grpc.ResourceProviderServicer):
     _stand_in: StandIn
 
-    def __init__(self, plugin: Plugin, version: str) -> None:
+    def __init__(self, plugin: Plugin, version: str, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._plugin = plugin
         self._version = version
 
@@ -83,6 +85,9 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
     @_call
     def Create(self, request: Any) -> Any:
         id_, outputs = self._stand_in.create(_type(request), _props(request.properties), request.preview)
+        if not request.preview:
+            self._ledger.note(request.urn, id_)
+            self._ledger.wait_while_held(_type(request))
         return pb.CreateResponse(id=id_, properties=_struct(outputs))
 
     @_call
