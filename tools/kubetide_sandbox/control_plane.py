@@ -81,7 +81,7 @@ class ControlPlane:
     def _spawn(self, name: str, flags: Mapping[str, object]) -> None:
         command = [str(self._prefix / "bin" / name), *(f"--{flag}={value}" for flag, value in flags.items())]
         # etcd 3.4 refuses to start on Arm without its variable; the mark lets `Family` recognise the process.
-        environment = {"ETCD_UNSUPPORTED_ARCH": "arm64", **family_mark()}
+        environment = {"ETCD_UNSUPPORTED_ARCH": "arm64", "GOGC": "200", **family_mark()}
         with self._layout.log(name).open("wb") as log:
             self._children[name] = subprocess.Popen(
                 command, env=environment, cwd=self._layout.root, stdin=subprocess.DEVNULL, stdout=log, stderr=log

@@ -141,5 +141,6 @@ class Engine:
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
             "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",
             "PULUMI_DEBUG_COMMANDS": "true",  # for --event-log
+            "GOGC": "400",  # trades a little memory for processor time
             "GIT_OPTIONAL_LOCKS": "0",  # Pulumi runs `git status` in whatever checkout the sandbox is in
         }

@@ -30,6 +30,9 @@ for name, value in cluster.outputs.items():
 
 POLICY_PACK = "from kubetide_policies.pack import serve\n\nserve()\n"
 
+# The engine's Python processes are short-lived, and spend most of their time defining the SDKs' classes.
+_SELDOM_COLLECT = "import atexit, gc\n\ngc.set_threshold(1_000_000)\natexit.register(gc.freeze)\n"
+
 _TEXT = "tag:yaml.org,2002:str"
 
 
@@ -49,14 +52,18 @@ def write_policy_pack(layout: Layout) -> Path:
 
 def write_launchers(layout: Layout) -> Path:
     """Puts the stand-ins where the engine looks for plugins. Returns the command that it should use as Python."""
-    python = shlex.quote(sys.executable)
+    site = layout.pulumi_home / "site"
+    site.mkdir(parents=True, exist_ok=True)
+    (site / "sitecustomize.py").write_text(_SELDOM_COLLECT)
+    search_path = f'export PYTHONPATH={shlex.quote(str(site))}"${{PYTHONPATH:+:$PYTHONPATH}}"'
+    python = f"{search_path}\nexec {shlex.quote(sys.executable)}"
     for name in PLUGINS:
         directory = layout.pulumi_home / "plugins" / f"resource-{name}-v{metadata.version(f'pulumi-{name}')}"
-        command = f"exec {python} -P -m kubetide_sandbox.plugins.launch {name} {shlex.quote(str(layout.directory))}"
+        command = f"{python} -P -m kubetide_sandbox.plugins.launch {name} {shlex.quote(str(layout.directory))}"
         _write_script(directory / f"pulumi-resource-{name}", command)
     # The engine lists the packages to learn which plugins to download. That is slow, needs pip, and is of no use here.
     launcher = layout.pulumi_home / "python"
-    _write_script(launcher, f'[ "$1 $2 $3" = "-m pip list" ] && echo "[]" && exit\nexec {python} "$@"')
+    _write_script(launcher, f'[ "$1 $2 $3" = "-m pip list" ] && echo "[]" && exit\n{python} "$@"')
     return launcher
 
 
@@ -82,7 +89,8 @@ def sandbox_config(stack_file: Path) -> str:
 
 def aws_profile(config: str) -> str:
     """The profile that the result of `sandbox_config` names, as it is spelt there."""
-    settings = yaml.compose(config, yaml.SafeLoader).value[0][1] if config else None
+    document = yaml.compose(config, yaml.SafeLoader)
+    settings = document.value[0][1] if document else None
     if not isinstance(settings, yaml.MappingNode):
         return ""
     with suppress(yaml.YAMLError):  # the engine's to refuse
