@@ -1,5 +1,6 @@
 """Puts into the stand-in project what a stack takes to be there already."""
 
+import base64
 import uuid
 from collections.abc import Iterator, Sequence
 from ipaddress import IPv4Network
@@ -56,7 +57,9 @@ def _seed_cluster(state: State, stack: Stack) -> None:
     cluster |= {"network_id": network, "subnet_id": subnet, "cluster_type": pools.cluster_types(stack.region)[-1]}
     clusters.create(Call(*place, body={"cluster": cluster}))
     _, made = records.open_cloud(state)["clusters"].popitem()
-    cloud["clusters"][id_] = made | {"view": made["view"] | {"id": id_}, "_seeded": True}
+    # Nothing random is left in what a program can read, so that `render` gives the same on every run.
+    keys = {part: base64.b64encode(f"stand-in {part}".encode()).decode() for part in made["keys"]}
+    cloud["clusters"][id_] = made | {"view": made["view"] | {"id": id_}, "keys": keys, "_seeded": True}
     zone = pools.zones(stack.region)[0]
     group = {"count": 2, "cpus": 2, "ram_mb": 8192, "volume_gb": 40, "volume_type": f"basicssd.{zone}"}
     groups.create(Call(*place, body={"nodegroup": group | {"availability_zone": zone}}), id_)
