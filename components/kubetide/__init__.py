@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from kubetide.aws.addons import EksAddons
     from kubetide.aws.cluster import EksCluster
     from kubetide.aws.existing import ExistingEksCluster
+    from kubetide.aws.karpenter import AwsKarpenter
     from kubetide.aws.network import AwsNetwork
     from kubetide.aws.node_group import AwsNodeGroup
     from kubetide.aws.refs import EksRef, Subnets
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from kubetide.checks import check
     from kubetide.cluster import AutoscaledCluster
     from kubetide.config import stack_from_config
+    from kubetide.kubernetes.charts import PodScalingCharts
     from kubetide.kubernetes.cluster_autoscaler import ClusterAutoscaler
     from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin
     from kubetide.kubernetes.group_options import SelectelGroupOptions
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from kubetide.kubernetes.termination_handler import TerminationHandler
     from kubetide.kubernetes.workloads import Workloads
     from kubetide.selectel.cluster import MksCluster, MksRef
+    from kubetide.selectel.karpenter import SelectelKarpenter
     from kubetide.selectel.network import SelectelNetwork
     from kubetide.selectel.node_group import SelectelNodeGroup
     from kubetide.spec import Finding, Stack, StackError, load_stack
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "AutoscaledCluster": "cluster",
     "AutoscalerRole": "aws.service_account_role",
+    "AwsKarpenter": "aws.karpenter",
     "AwsNetwork": "aws.network",
     "AwsNodeGroup": "aws.node_group",
     "ClusterAutoscaler": "kubernetes.cluster_autoscaler",
@@ -41,7 +45,9 @@ _MODULES = {
     "MksCluster": "selectel.cluster",
     "MksRef": "selectel.cluster",
     "NvidiaDevicePlugin": "kubernetes.device_plugin",
+    "PodScalingCharts": "kubernetes.charts",
     "SelectelGroupOptions": "kubernetes.group_options",
+    "SelectelKarpenter": "selectel.karpenter",
     "SelectelNetwork": "selectel.network",
     "SelectelNodeGroup": "selectel.node_group",
     "ServiceAccountRole": "aws.service_account_role",
@@ -58,6 +64,7 @@ _MODULES = {
 __all__ = [
     "AutoscaledCluster",
     "AutoscalerRole",
+    "AwsKarpenter",
     "AwsNetwork",
     "AwsNodeGroup",
     "ClusterAutoscaler",
@@ -70,7 +77,9 @@ __all__ = [
     "MksCluster",
     "MksRef",
     "NvidiaDevicePlugin",
+    "PodScalingCharts",
     "SelectelGroupOptions",
+    "SelectelKarpenter",
     "SelectelNetwork",
     "SelectelNodeGroup",
     "ServiceAccountRole",

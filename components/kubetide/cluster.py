@@ -6,6 +6,7 @@ import pulumi
 
 from kubetide.checks import check
 from kubetide.component import Component, report
+from kubetide.kubernetes.charts import PodScalingCharts
 from kubetide.kubernetes.headroom import Headroom
 from kubetide.kubernetes.workloads import Workloads
 from kubetide.spec import Stack
@@ -42,10 +43,11 @@ class AutoscaledCluster(Component):
         self.cloud = platform
 
         in_cluster = self.child(providers=[self.provider], depends_on=platform.ready)
+        charts = PodScalingCharts(name, stack, in_cluster, keda_identity=platform.keda_identity, after=platform.ready)
         if stack.headroom:
-            Headroom(name, stack, in_cluster)
-        if stack.workloads:
-            Workloads(name, stack, in_cluster)
+            Headroom(name, stack, in_cluster, releases=charts.releases)
+        if stack.workloads or stack.jobs or stack.quotas:
+            Workloads(name, stack, in_cluster, releases=charts.releases)
 
         self.outputs: dict[str, Any] = {"kubeconfig": self.kubeconfig, **platform.outputs}
         self.register_outputs(self.outputs)

@@ -6,7 +6,7 @@ import pulumi_aws as aws
 from kubetide.aws.bounds import declare_bounds
 from kubetide.aws.launch_template import declare_launch_template
 from kubetide.aws.node_setting import NodeSetting
-from kubetide.derive import asg_tags, machines
+from kubetide.derive import asg_tags, karpenter, machines
 from kubetide.derive.groups import ScalingGroup, node_labels
 from kubetide.derive.names import NODE_GROUP_PREFIX_LIMIT, name_prefix
 from kubetide.derive.user_data import for_managed_group
@@ -49,7 +49,8 @@ def _declare(on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTem
     declare_bounds(name, on, scaling, group)
     asg_name = group.resources[0].autoscaling_groups[0].name
     # A managed group's own tags never reach its ASG, which is where the autoscaler looks.
-    for key, value in (on.stack.cluster.tags | asg_tags.autoscaler_tags(on.stack, scaling)).items():
+    described = {} if karpenter.is_used(on.stack) else asg_tags.autoscaler_tags(on.stack, scaling)
+    for key, value in (on.stack.cluster.tags | described).items():
         aws.autoscaling.Tag(
             f"{name}-{key.removeprefix(asg_tags.TEMPLATE + '/').replace(':', '%3A')}",
             autoscaling_group_name=asg_name,

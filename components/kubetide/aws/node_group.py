@@ -7,12 +7,11 @@ from kubetide.aws.managed_group import declare_managed_groups
 from kubetide.aws.node_setting import NodeSetting
 from kubetide.aws.observe import LiveAws
 from kubetide.aws.refs import EksRef, Subnets
-from kubetide.aws.roles import declare_role
+from kubetide.aws.roles import declare_node_role
 from kubetide.aws.self_managed_group import declare_self_managed_groups
 from kubetide.component import Component, refuse_errors, report
-from kubetide.derive import iam
+from kubetide.derive.karpenter import static_part
 from kubetide.derive.live import first_sizes, in_live_group_zones
-from kubetide.derive.names import partition_of
 from kubetide.spec import Stack
 
 
@@ -33,19 +32,16 @@ class AwsNodeGroup(Component):
         *,
         live: LiveAws | None = None,
     ) -> None:
-        stack = stack.in_zones(subnets.by_zone)
+        stack = static_part(stack.in_zones(subnets.by_zone))
         refuse_errors(stack, f"nodeGroups.{group}", "cluster.name", "cluster.tags")
         super().__init__("kubetide:aws:NodeGroup", name, None, opts)
         if live is None:
             live = LiveAws(stack.region, self)
             stack = in_live_group_zones(stack, live.groups(stack.cluster.name))
             report(preflight.group_changes(stack, live, only=group))
-        spec, partition = stack.node_groups[group], partition_of(stack.region)
-
-        trust = iam.service_trust("ec2.amazonaws.com" + (".cn" if partition == "aws-cn" else ""))
-        policies = iam.node_policy_arns(partition, spec.policies)
+        spec = stack.node_groups[group]
         # Each kind has its own role: EKS makes and removes the access entry of a managed group's role by itself.
-        role, attached = declare_role(f"{name}-{spec.kind}", stack, group, trust, policies, self)
+        role, attached = declare_node_role(f"{name}-{spec.kind}", stack, group, spec.policies, self)
         ready = [*attached, *cluster.ready, *subnets.ready]
         sizes = first_sizes(stack, group, live.groups(stack.cluster.name))
         release = preflight.ami_release(stack, group, live)

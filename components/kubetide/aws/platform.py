@@ -10,18 +10,22 @@ from kubetide.aws import preflight
 from kubetide.aws.addons import EksAddons, addon_versions
 from kubetide.aws.cluster import EksCluster
 from kubetide.aws.existing import ExistingEksCluster
+from kubetide.aws.karpenter import AwsKarpenter
 from kubetide.aws.network import AwsNetwork
 from kubetide.aws.node_group import AwsNodeGroup
 from kubetide.aws.observe import LiveAws
 from kubetide.aws.refs import EksRef, Subnets
-from kubetide.aws.service_account_role import AutoscalerRole
+from kubetide.aws.service_account_role import AutoscalerRole, ServiceAccountRole
 from kubetide.checks import check
 from kubetide.checks.waivers import unwaived
 from kubetide.component import Component, report
+from kubetide.derive import iam, karpenter
+from kubetide.derive.charts import keda
 from kubetide.derive.groups import instances_of, system_groups
 from kubetide.derive.live import in_live_group_zones
 from kubetide.kubernetes.cluster_autoscaler import ClusterAutoscaler
 from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin
+from kubetide.kubernetes.identity import PodIdentity
 from kubetide.kubernetes.objects import cluster_provider
 from kubetide.kubernetes.termination_handler import TerminationHandler
 from kubetide.spec import Stack
@@ -38,6 +42,7 @@ class AwsPlatform:
     provider: k8s.Provider
     ready: list[pulumi.Resource]
     outputs: dict[str, Any]
+    keda_identity: PodIdentity | None
 
 
 def _checked(stack: Stack, live: LiveAws) -> Stack:
@@ -81,24 +86,39 @@ def declare_platform(name: str, stack: Stack, parent: Component) -> AwsPlatform:
             parent.child(),
             live=live,
         )
-        for group, spec in sorted(stack.node_groups.items())
+        for group, spec in sorted(karpenter.static_part(stack).node_groups.items())
     }
     if any(instances_of(group)[0].gpus for group in stack.node_groups.values()):
         NvidiaDevicePlugin(name, stack, in_cluster)
     steady = [groups[group] for group in system_groups(stack) or groups]
-    ready = [EksAddons(name, stack, cluster.ref, steady, parent.child(), live=live), *groups.values()]
+    ready: list[pulumi.Resource] = [
+        EksAddons(name, stack, cluster.ref, steady, parent.child(), live=live),
+        *groups.values(),
+    ]
 
-    role = AutoscalerRole(name, stack, cluster.ref, parent.child(), live=live)
     asg_names = {key: asg for group in groups.values() for key, asg in group.asg_names.items()}
-    after_nodes = parent.child(providers=[provider], depends_on=ready)
-    ClusterAutoscaler(name, stack, role.identity, {**asg_names, **role.asg_names}, after_nodes)
-
-    outputs = {
+    outputs: dict[str, Any] = {
         "clusterName": cluster.ref.name,
         "endpoint": cluster.ref.endpoint,
         "networkId": network.vpc_id,
         "nodeGroups": asg_names,
         "oidcProviderArn": cluster.oidc_provider_arn,
-        "autoscalerRoleArn": role.arn,
     }
-    return AwsPlatform(cluster.ref, network.subnets, cluster.kubeconfig, provider, [*ready], outputs)
+    if karpenter.is_used(stack):
+        ready += AwsKarpenter(name, stack, cluster.ref, network.subnets, ready, in_cluster, live=live).pools
+    else:
+        role = AutoscalerRole(name, stack, cluster.ref, parent.child(), live=live)
+        after_nodes = parent.child(providers=[provider], depends_on=ready)
+        ClusterAutoscaler(name, stack, role.identity, {**asg_names, **role.asg_names}, after_nodes)
+        outputs["autoscalerRoleArn"] = role.arn
+    keda_identity = _keda_identity(name, stack, cluster.ref, parent)
+    return AwsPlatform(cluster.ref, network.subnets, cluster.kubeconfig, provider, ready, outputs, keda_identity)
+
+
+def _keda_identity(name: str, stack: Stack, cluster: EksRef, parent: Component) -> PodIdentity | None:
+    if not (queues := keda.queue_arns(stack)):
+        return None
+    policy = iam.queue_length_policy(queues)
+    return ServiceAccountRole(
+        f"{name}-keda", stack, cluster, keda.NAMESPACE, keda.SERVICE_ACCOUNT, policy, opts=parent.child()
+    ).identity

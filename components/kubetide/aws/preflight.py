@@ -9,6 +9,7 @@ from kubetide.checks import aws_limits, aws_live
 from kubetide.checks import live as changes
 from kubetide.component import owner, report
 from kubetide.derive import cluster_memory, machines
+from kubetide.derive.karpenter import static_part
 from kubetide.derive.zones import default_zones
 from kubetide.spec import Finding, Stack
 
@@ -80,6 +81,7 @@ def ami_release(stack: Stack, group: str, live: LiveAws) -> str:
 
 
 def group_changes(stack: Stack, live: LiveAws, only: str | None = None) -> Iterator[Finding]:
+    stack = static_part(stack)
     running = [each for each in live.groups(stack.cluster.name) if only in (None, each.group)]
     yield from changes.zones_in_use(stack, running)
     yield from changes.shrinking(stack, running)

@@ -1,7 +1,7 @@
 """An IAM role with its managed policies."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pulumi
 import pulumi_aws as aws
@@ -48,3 +48,11 @@ def declare_role(
         aws.iam.RolePolicyAttachment(f"{name}-{key}", role=role.name, policy_arn=arn, opts=opts)
         for key, arn in policy_arns.items()
     ]
+
+
+def declare_node_role(
+    name: str, stack: Stack, purpose: str, extra_policies: Sequence[str], parent: pulumi.Resource
+) -> tuple[aws.iam.Role, list[pulumi.Resource]]:
+    partition = partition_of(stack.region)
+    trust = iam.service_trust("ec2.amazonaws.com" + (".cn" if partition == "aws-cn" else ""))
+    return declare_role(name, stack, purpose, trust, iam.node_policy_arns(partition, extra_policies), parent)

@@ -13,8 +13,11 @@ from kubetide.checks import (
     clouds,
     groups,
     headroom,
+    karpenter,
+    pod_scaling,
     selectel_cluster,
     selectel_groups,
+    sharing,
     workloads,
 )
 from kubetide.checks.waivers import faulty_waivers, is_waived, unwaived
@@ -24,7 +27,7 @@ from kubetide.spec.parse import Parsed
 
 Rule = Callable[[Stack], Iterable[Finding]]
 
-_EVERYWHERE = (clouds, groups, workloads, headroom, capacity)
+_EVERYWHERE = (clouds, groups, karpenter, workloads, pod_scaling, headroom, sharing, capacity)
 _MODULES = {
     "aws": (aws_cluster, aws_groups, aws_limits, autoscaler, *_EVERYWHERE),
     "selectel": (selectel_cluster, selectel_groups, *_EVERYWHERE),

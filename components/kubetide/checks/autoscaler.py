@@ -12,7 +12,7 @@ from kubetide.spec.findings import suggest
 
 def autoscaler_version(stack: Stack) -> Iterator[Finding]:
     version, image = stack.cluster.version, stack.autoscaler.image
-    if not image and version not in autoscaler.RELEASES:
+    if stack.autoscaler.engine != "karpenter" and not image and version not in autoscaler.RELEASES:
         oldest, *_, newest = autoscaler.RELEASES
         message = f"kubetide knows no Cluster Autoscaler release for Kubernetes {version}"
         yield Finding.error("cluster.version", message, f"use {oldest} to {newest}, or name one in autoscaler.image")

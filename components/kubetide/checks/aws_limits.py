@@ -6,6 +6,7 @@ from ipaddress import IPv4Network
 
 from kubetide.derive import subnets
 from kubetide.derive.groups import instances_of, scaling_groups
+from kubetide.derive.karpenter import static_part
 from kubetide.spec import Finding, Stack
 
 # A quota's value by service and code; None if it cannot be read.
@@ -64,7 +65,9 @@ def quotas(stack: Stack, quota: Quotas) -> Iterator[Finding]:
             if family in families:
                 what = f"vCPUs of {title} {'spot' if group.spot else 'on-demand'} instances"
                 needs["ec2", spot if group.spot else on_demand, what] += group.max * instance.vcpus
-        for scaling in scaling_groups(stack, name) if group.kind == "managed" else ():
+    static = static_part(stack)
+    for name, group in static.node_groups.items():
+        for scaling in scaling_groups(static, name) if group.kind == "managed" else ():
             needs["eks", "L-6D54EA21", "managed node groups"] += 1
             largest = ("eks", "L-BD136A63", "nodes in one managed group")
             needs[largest] = max(needs[largest], scaling.max)

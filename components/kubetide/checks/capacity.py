@@ -1,6 +1,7 @@
 """Whether the pods fit the nodes, and the nodes the bounds."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group, Pods, admits, can_run
@@ -8,10 +9,10 @@ from kubetide.checks.groups import group_bounds, too_large
 from kubetide.derive import forecast
 from kubetide.derive.groups import scaling_groups, system_groups
 from kubetide.derive.names import GROUP_LABEL
-from kubetide.derive.pods import autoscaler_pod, placeholder_pods, workload_pods
+from kubetide.derive.pods import job_pods, placeholder_pods, workload_pods
 from kubetide.spec import Finding, Stack
 from kubetide.spec.autoscaler import EXPANDERS
-from kubetide.spec.quantity import MIB, format_cpu
+from kubetide.spec.quantity import MIB, format_cpu, to_bytes, to_millicores
 
 
 def described(size: Resources) -> str:
@@ -51,20 +52,21 @@ def misfit(pods: Pods, groups: list[Group]) -> tuple[str, str] | None:
 def pod_fits_a_node(stack: Stack) -> Iterator[Finding]:
     if not (groups := _groups(stack)):
         return
+    workloads = [workload_pods(stack, name) for name, each in stack.workloads.items() if each.kind != "DaemonSet"]
     # A placeholder with `for` has its workload's shape, so it would only repeat that finding.
     own_shape = [placeholder_pods(stack, name) for name, headroom in stack.headroom.items() if not headroom.for_]
-    for pods in filter(None, [*(workload_pods(stack, name) for name in stack.workloads), *own_shape]):
+    for pods in filter(None, [*workloads, *own_shape, *(job_pods(stack, name) for name in stack.jobs)]):
         if _placed_by_us(stack, pods) and (problem := misfit(pods, groups)):
             yield Finding.error(pods.name, *problem)
 
 
 def system_pods_have_a_node(stack: Stack) -> Iterator[Finding]:
     groups, spec = _groups(stack), stack.autoscaler
-    if stack.cluster.cloud != "aws" or (stack.cluster.existing and not spec.group):
+    if not (pods := forecast.node_autoscaler_pods(stack)) or (stack.cluster.existing and not spec.group):
         return
     if not groups or not system_groups(stack) or (spec.group and spec.group not in stack.node_groups):
         return
-    pod = autoscaler_pod(stack)
+    pod = pods[0]
     path = "autoscaler.group" if spec.group else "autoscaler.nodeSelector" if spec.node_selector else "nodeGroups"
     if spec.node_selector and not any(pod.selector.items() <= group.labels.items() for group in groups):
         message = "no group of this stack has these labels, and EKS has no control-plane nodes to run pods on"
@@ -74,6 +76,16 @@ def system_pods_have_a_node(stack: Stack) -> Iterator[Finding]:
         yield Finding.error(path, message, "give that group a min of 1 or more, and tolerate its taints")
     elif problem := misfit(pod, kept):
         yield Finding.error(path, f"the autoscaler cannot start: {problem[0]}", "keep a larger node for it")
+
+
+def vpa_fits_a_node(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        pods, groups = workload_pods(stack, name), _groups(stack)
+        if workload.vertical and groups and _placed_by_us(stack, pods) and not misfit(pods, groups):
+            cpu, memory = workload.vertical.max.cpu or workload.cpu, workload.vertical.max.memory or workload.memory
+            largest = replace(pods.requests, cpu=to_millicores(cpu), memory=to_bytes(memory))
+            if problem := misfit(replace(pods, requests=largest), groups):
+                yield Finding.warning(f"workloads.{name}.vertical.max", *problem)
 
 
 def group_can_grow(stack: Stack) -> Iterator[Finding]:
@@ -125,4 +137,4 @@ def placeholders_are_large_enough(stack: Stack) -> Iterator[Finding]:
 
 
 SELF_CONTAINED: list[Callable[[Stack], Iterator[Finding]]] = []
-RULES = [pod_fits_a_node, system_pods_have_a_node, group_can_grow, placeholders_are_large_enough]
+RULES = [pod_fits_a_node, system_pods_have_a_node, vpa_fits_a_node, group_can_grow, placeholders_are_large_enough]

@@ -116,6 +116,7 @@ def known_group(stack: Stack) -> Iterator[Finding]:
     named = {"autoscaler": stack.autoscaler.group}
     named |= {f"workloads.{name}": workload.group for name, workload in stack.workloads.items()}
     named |= {f"headroom.{name}": headroom.group for name, headroom in stack.headroom.items()}
+    named |= {f"jobs.{name}": job.group for name, job in stack.jobs.items()}
     for path, group in named.items():
         if group is not None and group not in stack.node_groups:
             fix = suggest(group, stack.node_groups) if stack.node_groups else "add it to nodeGroups"

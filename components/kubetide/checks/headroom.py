@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubetide.checks.syntax import Problem, dns_label_problem
+from kubetide.checks.syntax import Problem, dns_label_problem, time_zone_problem
 from kubetide.spec import Finding, Stack
 from kubetide.spec.findings import suggest
 
@@ -17,7 +17,12 @@ def headroom_name(stack: Stack) -> Iterator[Finding]:
 
 def headroom_form(stack: Stack) -> Iterator[Finding]:
     for name, headroom in stack.headroom.items():
-        given = set(headroom.model_dump(by_alias=True, exclude_none=True)) - {"priority"}
+        given = set(headroom.model_dump(by_alias=True, exclude_none=True)) - {
+            "priority",
+            "schedule",
+            "timeZone",
+            "share",
+        }
         needed = {"for", "pods"} if given & {"for", "pods"} else {"replicas", "cpu", "memory"}
         if extra := sorted(given - needed - (set() if "for" in needed else {"group"})):
             message = f"{' and '.join(extra)} cannot stand beside {' and '.join(sorted(given & needed))}"
@@ -48,5 +53,24 @@ def placeholder_priority(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(f"headroom.{name}.priority", *problem)
 
 
+def headroom_schedule(stack: Stack) -> Iterator[Finding]:
+    for name, headroom in stack.headroom.items():
+        path, usual = f"headroom.{name}", headroom.pods or headroom.replicas or 0
+        if headroom.time_zone and not headroom.schedule:
+            yield Finding.error(f"{path}.timeZone", "there is no schedule for it", "remove it")
+        elif headroom.time_zone and (problem := time_zone_problem(headroom.time_zone)):
+            yield Finding.error(f"{path}.timeZone", *problem)
+        if headroom.share and not usual:
+            yield Finding.error(f"{path}.share", "its cap is 0", "set pods, or replicas, to the most placeholders")
+        for index, window in enumerate(headroom.schedule):
+            place = f"{path}.schedule[{index}]"
+            if window.start == window.end or (window.end < window.start and window.days != "*"):
+                message = "the window must end after it starts, and on chosen days before midnight"
+                yield Finding.error(place, message, "correct the times, or split it in two")
+            elif window.pods <= usual:
+                message = f"a window only adds to the usual {usual} placeholders"
+                yield Finding.error(f"{place}.pods", message, "lower the usual number to the quietest time's")
+
+
 SELF_CONTAINED = [headroom_name, placeholder_priority]
-RULES = [*SELF_CONTAINED, headroom_form, known_workload]
+RULES = [*SELF_CONTAINED, headroom_form, headroom_schedule, known_workload]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubetide.checks.selectel_cluster import ZONES
 from kubetide.checks.syntax import Problem
-from kubetide.derive import mks
+from kubetide.derive import karpenter, mks
 from kubetide.derive.groups import scaling_groups, zones_of
 from kubetide.derive.user_data import for_selectel
 from kubetide.spec import Finding, Stack
@@ -92,7 +92,11 @@ def gpu_drivers(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(f"{path}.gpus", "a custom node cannot have GPUs", "name a GPU flavour's id in flavor")
         elif group.gpu_drivers and not group.gpus:
             yield Finding.error(f"{path}.gpuDrivers", "the group has no GPUs", "state gpus, or remove gpuDrivers")
-        elif group.gpus and (problem := gpu_drivers_problem(group.min < group.max, mks.has_gpu_drivers(group))):
+        elif group.gpus and (
+            problem := gpu_drivers_problem(
+                group.min < group.max and not karpenter.is_used(stack), mks.has_gpu_drivers(group)
+            )
+        ):
             yield Finding.error(f"{path}.gpuDrivers", *problem)
 
 
@@ -106,7 +110,13 @@ def scale_to_zero_problem(nodes_in_other_groups: int) -> Problem:
 def scale_to_zero(stack: Stack) -> Iterator[Finding]:
     kept = sum(group.min for group in stack.node_groups.values())
     for name, group in stack.node_groups.items():
-        if kept and not stack.cluster.existing and group.min == 0 and (problem := scale_to_zero_problem(kept)):
+        if (
+            kept
+            and not stack.cluster.existing
+            and not karpenter.is_used(stack)
+            and group.min == 0
+            and (problem := scale_to_zero_problem(kept))
+        ):
             yield Finding.error(f"nodeGroups.{name}.min", *problem)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from kubetide.checks import live as changes
 from kubetide.checks.selectel_cluster import reserved_range_problem
 from kubetide.checks.selectel_groups import scale_to_zero_problem
-from kubetide.derive import mks
+from kubetide.derive import karpenter, mks
 from kubetide.derive.groups import ScalingGroup, scaling_groups
 from kubetide.derive.live import LiveGroup, first_sizes
 from kubetide.spec import Finding, Stack
@@ -37,6 +37,7 @@ class LiveCluster:
     by_kubetide: bool
     by_this_stack: bool
     other_nodes: int = 0
+    bars_karpenter: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,11 @@ def findings(stack: Stack, live: LiveProject) -> Iterator[Finding]:
         return
     if cluster:
         yield from changes.version_step(stack, cluster.version)
-        yield from _room_to_empty(stack, cluster) if stack.cluster.existing else _unchangeable(stack, cluster)
+        yield from _suits_the_engine(stack, cluster) if stack.cluster.existing else _unchangeable(stack, cluster)
     yield from _version_is_offered(stack, live)
     yield from _cluster_quota(stack, live)
     yield from _group_quota(stack, live)
-    yield from group_changes(stack, live.groups)
+    yield from group_changes(karpenter.static_part(stack), live.groups)
 
 
 def _shape_of(stack: Stack, scaling: ScalingGroup) -> str:
@@ -88,7 +89,12 @@ def _unchangeable(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
             yield Finding.error(path, message, changes.NEW_CLUSTER_FIX, "unchangeable")
 
 
-def _room_to_empty(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
+def _suits_the_engine(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
+    if karpenter.is_used(stack):
+        if cluster.bars_karpenter:
+            message = "Karpenter needs the cluster's auto-repair, and every group's autoscaling, off"
+            yield Finding.error("autoscaler.engine", message, "turn them off first", "karpenter-preconditions")
+        return
     kept = cluster.other_nodes + sum(group.min for group in stack.node_groups.values())
     for name, group in stack.node_groups.items():
         if group.min == 0 and (problem := scale_to_zero_problem(kept)):

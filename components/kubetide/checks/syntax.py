@@ -2,12 +2,14 @@
 
 import re
 from ipaddress import IPv4Network
+from zoneinfo import ZoneInfo
 
 Problem = tuple[str, str] | None
 
 _LABEL_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _DNS_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = re.compile(rf"{_DNS_PART}(\.{_DNS_PART})*")
+_CRON_RANGES = (range(60), range(24), range(1, 32), range(1, 13), range(7))
 _LABEL_FIX = "use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 
 
@@ -60,4 +62,24 @@ def parse_cidr(text: str) -> IPv4Network | tuple[str, str]:
 def policy_arn_problem(arn: str) -> Problem:
     if not re.fullmatch(r"arn:aws[a-z-]*:iam::(aws|\d{12}):policy/[\w+=,.@/-]+", arn, re.ASCII):
         return f"{arn!r} is not the ARN of an IAM policy", "write arn:aws:iam::ACCOUNT:policy/NAME"
+    return None
+
+
+def time_zone_problem(name: str) -> Problem:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return f"there is no time zone {name!r}", "write it like Europe/Berlin"
+    return None
+
+
+def cron_problem(schedule: str) -> Problem:
+    fields = schedule.split()
+    in_range = len(fields) == len(_CRON_RANGES) and all(
+        re.fullmatch(r"[*?\dA-Za-z,/-]+", field, re.ASCII)
+        and all(int(each) in allowed for each in re.findall(r"(?<![/\d])\d+", field))
+        for field, allowed in zip(fields, _CRON_RANGES, strict=True)
+    )
+    if not in_range and not re.fullmatch("@(annually|yearly|monthly|weekly|daily|midnight|hourly)", schedule):
+        return f"{schedule!r} is not a cron schedule", 'write minute, hour, day, month and weekday, like "0 2 * * *"'
     return None

@@ -8,18 +8,18 @@ from kubetide.spec.findings import suggest
 # Rules that are judged elsewhere: against the live cloud, or by the policy pack, which honours the same waivers.
 LIVE_RULES = ("quota",)
 POLICY_RULES = (
-    "autoscaler-discovery", "autoscaler-flags", "autoscaler-has-role", "autoscaler-not-evictable",
-    "autoscaler-rbac", "autoscaler-reads", "desired-size-is-ignored", "discovery-tags", "disruption-budget",
-    "encrypted-disks", "group-ceiling", "hpa-target", "imdsv2", "no-autoscaler-on-selectel", "one-node-autoscaler",
-    "placeholder-grace-period", "placeholder-never-preempts", "placeholder-not-default", "pod-requests",
-    "resize-is-limited", "role-trust", "template-tags",
+    "autoscaler-discovery", "autoscaler-flags", "autoscaler-has-role", "autoscaler-not-evictable", "autoscaler-rbac",
+    "autoscaler-reads", "desired-size-is-ignored", "discovery-tags", "encrypted-disks", "group-ceiling", "imdsv2",
+    "no-autoscaler-on-selectel", "placeholder-grace-period", "placeholder-never-preempts", "placeholder-not-default",
+    "pod-requests", "resize-is-limited", "role-trust", "template-tags",
 )  # fmt: skip
 # With one of these, kubetide could not tell what to declare, or would accept a key and ignore it.
 UNWAIVABLE = frozenset((
     "admins", "ami-release", "autoscaler-version", "cluster-is-not-ours", "cluster-zones", "deployed-by-us",
     "group-name", "group-options", "group-zones", "headroom-form", "instance-type", "instance-type-count",
     "known-group", "known-workload", "label-syntax", "network-range", "node-size", "one-subnet", "one-zone",
-    "other-clouds-key", "own-network", "project", "replicas-or-scale", "taint-syntax", "waivers",
+    "one-scaler", "other-clouds-key", "other-engines-key", "own-network", "project", "replicas-or-scale",
+    "scale-settings", "taint-syntax", "waivers",
 ))  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from kubetide.checks.groups import bounds_problem
 from kubetide.checks.syntax import dns_label_problem, subdomain_problem
-from kubetide.spec import Finding, SecretKey, Stack
+from kubetide.spec import Finding, JobSpec, SecretKey, Stack, WorkloadSpec
 from kubetide.spec.quantity import parse_quantity
 
 REPLICAS_WHILE_SCALED = (
@@ -39,8 +39,6 @@ def scale_bounds(stack: Stack) -> Iterator[Finding]:
         path, scale = f"workloads.{name}.scale.min", workload.scale
         if scale and (problem := bounds_problem(scale.min, scale.max)):
             yield Finding.error(path, *problem)
-        elif scale and scale.min == 0:
-            yield Finding.error(path, "with no pod there is no CPU use to wake the workload", "set min to 1 or more")
 
 
 def deployed_by_us(stack: Stack) -> Iterator[Finding]:
@@ -53,15 +51,17 @@ def deployed_by_us(stack: Stack) -> Iterator[Finding]:
 
 
 def container(stack: Stack) -> Iterator[Finding]:
-    for name, workload in stack.workloads.items():
-        path = f"workloads.{name}"
-        if workload.image is not None and not re.fullmatch(r"[\w][\w.:/@-]*", workload.image, re.ASCII):
-            yield Finding.error(f"{path}.image", f"{workload.image!r} names no image", "write it like nginx:1.27")
-        for resource, limit in workload.limits.model_dump(exclude_none=True).items():
-            if parse_quantity(limit) < parse_quantity(request := getattr(workload, resource)):
+    specs: dict[str, WorkloadSpec | JobSpec] = {f"workloads.{name}": each for name, each in stack.workloads.items()}
+    specs |= {f"jobs.{name}": each for name, each in stack.jobs.items()}
+    for path, spec in specs.items():
+        if spec.image is not None and not re.fullmatch(r"[\w][\w.:/@-]*", spec.image, re.ASCII):
+            yield Finding.error(f"{path}.image", f"{spec.image!r} names no image", "write it like nginx:1.27")
+        limits = spec.limits.model_dump(exclude_none=True) if isinstance(spec, WorkloadSpec) else {}
+        for resource, limit in limits.items():
+            if parse_quantity(limit) < parse_quantity(request := getattr(spec, resource)):
                 message = f"the limit, {limit}, is below the request, {request}"
                 yield Finding.error(f"{path}.limits.{resource}", message, f"raise it to {request} or more")
-        for key, value in workload.env.items():
+        for key, value in spec.env.items():
             if not re.fullmatch(r"[-._a-zA-Z][-._a-zA-Z0-9]*", key):
                 fix = "use letters, digits and '_', and no digit first"
                 yield Finding.error(f"{path}.env.{key}", f"Kubernetes refuses {key!r} as a variable's name", fix)

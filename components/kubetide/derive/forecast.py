@@ -5,7 +5,10 @@ from functools import lru_cache
 
 from kubetide.capacity import aws_nodes
 from kubetide.capacity.scaling import Group, Pods, Settled, settle
+from kubetide.derive import karpenter
 from kubetide.derive.autoscaler import expanders
+from kubetide.derive.charts import pod_scaling_charts
+from kubetide.derive.charts.karpenter import controller_pods
 from kubetide.derive.groups import node_labels, scaling_groups
 from kubetide.derive.names import GROUP_LABEL, ZONE_LABEL
 from kubetide.derive.pods import autoscaler_pod, workload_pods
@@ -40,7 +43,14 @@ def model_groups(stack: Stack) -> list[Group]:
 
 def system_pods(stack: Stack) -> list[Pods]:
     dns = Pods("coredns", aws_nodes.COREDNS_POD, aws_nodes.COREDNS_REPLICAS)
-    return [dns, autoscaler_pod(stack)] if stack.cluster.cloud == "aws" else [dns]
+    charts = [Pods(chart.name, each, 1) for chart in pod_scaling_charts(stack) for each in chart.pods]
+    return [dns, *node_autoscaler_pods(stack), *charts]
+
+
+def node_autoscaler_pods(stack: Stack) -> list[Pods]:
+    if karpenter.is_used(stack):
+        return [Pods("karpenter", each, 1) for each in controller_pods(stack)]
+    return [autoscaler_pod(stack)] if stack.cluster.cloud == "aws" else []
 
 
 def peak(stack: Stack, unbounded: str | None = None) -> Settled:

@@ -98,6 +98,10 @@ def autoscaler_policy(account: Account, cluster: str, other_asgs: Sequence[str] 
     )
 
 
+def queue_length_policy(queue_arns: Sequence[str]) -> Document:
+    return document({"Action": "sqs:GetQueueAttributes", "Resource": list(queue_arns)})
+
+
 def kms_policy(key_arn: str) -> Document:
     return document(
         {"Action": ["kms:Encrypt", "kms:Decrypt", "kms:ListGrants", "kms:DescribeKey"], "Resource": key_arn}

@@ -64,7 +64,7 @@ def cluster_inputs(stack: Stack) -> Inputs:
         "privateKubeApi": not spec.endpoint.public,
         "version": spec.version,
         "minPatch": spec.min_patch,
-        "enableAutorepair": spec.auto_repair is not False,
+        "enableAutorepair": spec.auto_repair is not False and stack.autoscaler.engine != "karpenter",
         "enablePatchVersionAutoUpgrade": cluster_type(stack) != "basic" and spec.patch_upgrades is not False,
         "maintenanceWindowStart": spec.maintenance_window and f"{spec.maintenance_window}:00",
     }

@@ -24,12 +24,24 @@ def _requests(cpu: str, memory: str, gpus: int = 0) -> Resources:
     return Resources(cpu=to_millicores(cpu), memory=to_bytes(memory), pods=1, gpus=gpus)
 
 
+def _for_gpus(gpus: int, group: str | None) -> tuple[Toleration, ...]:
+    return (Toleration(GPU_RESOURCE, effect="NoSchedule"),) if gpus and not group else ()
+
+
 def workload_pods(stack: Stack, name: str) -> Pods:
     """The workload at its largest."""
     workload = stack.workloads[name]
-    tolerations = (Toleration(GPU_RESOURCE, effect="NoSchedule"),) if workload.gpus and not workload.group else ()
+    tolerations = _for_gpus(workload.gpus, workload.group)
     requests = _requests(workload.cpu, workload.memory, workload.gpus)
     return _on_group(stack, Pods(f"workloads.{name}", requests, workload.most, tolerations=tolerations), workload.group)
+
+
+def job_pods(stack: Stack, name: str) -> Pods:
+    """Below the cutoff the autoscaler adds no node for a pod; just below 0 it does, and services still preempt it."""
+    job = stack.jobs[name]
+    priority = -1 if job.buy_nodes else stack.autoscaler.priority_cutoff - 10
+    pods = Pods(f"jobs.{name}", _requests(job.cpu, job.memory, job.gpus), job.parallelism, priority=priority)
+    return _on_group(stack, replace(pods, tolerations=_for_gpus(job.gpus, job.group)), job.group)
 
 
 def placeholder_pods(stack: Stack, name: str) -> Pods | None:

@@ -1,6 +1,6 @@
 """How much one node of a group holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kubetide.capacity import aws_nodes, selectel_nodes
 from kubetide.capacity.resources import Resources
@@ -27,7 +27,13 @@ class NodeShape:
 def node_shape(stack: Stack, name: str) -> NodeShape | None:
     """None where the stack does not say, which the checks report."""
     group = stack.node_groups[name]
-    return _selectel_shape(group) if stack.cluster.cloud == "selectel" else _aws_shape(stack, group)
+    shape = _selectel_shape(group) if stack.cluster.cloud == "selectel" else _aws_shape(stack, group)
+    theirs = [
+        Resources(cpu=to_millicores(each.cpu), memory=to_bytes(each.memory), pods=1)
+        for each in stack.workloads.values()
+        if each.kind == "DaemonSet" and each.group in (None, name)
+    ]
+    return shape and replace(shape, free=shape.free - sum(theirs, Resources()))
 
 
 def _selectel_shape(group: NodeGroupSpec) -> NodeShape | None:

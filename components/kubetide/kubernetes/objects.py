@@ -11,6 +11,8 @@ from pydantic.alias_generators import to_snake
 from kubetide.derive.manifests.common import Manifest
 from kubetide.spec import Stack
 
+_CUSTOM_GROUPS = ("keda.sh", "autoscaling.k8s.io", "karpenter.sh", "karpenter.k8s.aws", "karpenter.k8s.selectel")
+
 
 def cluster_provider(
     name: str, stack: Stack, kubeconfig: pulumi.Input[str], identity: pulumi.Input[str], opts: pulumi.ResourceOptions
@@ -38,8 +40,13 @@ def declare(
 ) -> pulumi.CustomResource:
     """With `patch` the object is created if it is missing, shared if it is there, and never deleted."""
     group, _, version = manifest["apiVersion"].rpartition("/")
+    opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
+    if group in _CUSTOM_GROUPS:
+        parts = {key: manifest[key] for key in ("kind", "metadata", "spec")}
+        return cast(
+            pulumi.CustomResource, k8s.apiextensions.CustomResource(name, manifest["apiVersion"], opts=opts, **parts)
+        )
     module = import_module(f"pulumi_kubernetes.{group.split('.')[0] or 'core'}.{version}")
     resource_class = getattr(module, manifest["kind"] + ("Patch" if patch else ""))
     arguments = {to_snake(key): value for key, value in manifest.items()}
-    opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
     return cast(pulumi.CustomResource, resource_class(name, opts=opts, **arguments))

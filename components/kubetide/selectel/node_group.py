@@ -7,6 +7,7 @@ from kubetide.checks import selectel_live
 from kubetide.checks.selectel_live import LiveProject
 from kubetide.component import Component, owner, refuse_errors, report
 from kubetide.derive import mks
+from kubetide.derive.karpenter import static_part
 from kubetide.derive.live import first_sizes, in_live_group_zones, may_shrink
 from kubetide.selectel.cluster import MksRef
 from kubetide.selectel.group_provider import NodeGroupProvider, ReceiptProvider
@@ -37,6 +38,7 @@ class SelectelNodeGroup(Component):
     ) -> None:
         refuse_errors(stack, f"nodeGroups.{group}", "selectel:region", "selectel:projectId")
         super().__init__("kubetide:selectel:NodeGroup", name, None, opts)
+        stack = static_part(stack)
         running = [each for each in (live or observe(stack)).groups if each.group == group]
         if live is None:
             stack = in_live_group_zones(stack, running)

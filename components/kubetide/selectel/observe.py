@@ -61,6 +61,8 @@ def _cluster(cluster: Cluster, groups: list[NodeGroup]) -> LiveCluster:
         },
         by_kubetide=bool(makers) or not groups,
         by_this_stack=owner() in makers,
+        bars_karpenter=cluster.enable_autorepair
+        or any(group.enable_autoscale and group.labels.get(OWNER_LABEL) != owner() for group in groups),
         other_nodes=sum(len(group.nodes) for group in groups if group.labels.get(OWNER_LABEL) != owner()),
     )
 

@@ -9,11 +9,13 @@ import pulumi_kubernetes as k8s
 from kubetide.checks import selectel_live
 from kubetide.checks.waivers import unwaived
 from kubetide.component import Component, report
+from kubetide.derive import karpenter
 from kubetide.derive.live import in_live_group_zones
 from kubetide.derive.manifests.group_options import states_options
 from kubetide.kubernetes.group_options import SelectelGroupOptions
 from kubetide.kubernetes.objects import cluster_provider
 from kubetide.selectel.cluster import MksCluster, MksRef
+from kubetide.selectel.karpenter import SelectelKarpenter
 from kubetide.selectel.network import SelectelNetwork
 from kubetide.selectel.node_group import SelectelNodeGroup
 from kubetide.selectel.observe import kubeconfig_of, observe
@@ -29,6 +31,7 @@ class SelectelPlatform:
     provider: k8s.Provider
     ready: list[pulumi.Resource]
     outputs: dict[str, Any]
+    keda_identity: None = None
 
 
 def declare_platform(name: str, stack: Stack, parent: Component) -> SelectelPlatform:
@@ -46,13 +49,16 @@ def declare_platform(name: str, stack: Stack, parent: Component) -> SelectelPlat
         network_id, cluster, kubeconfig = network.network_id, made.ref, made.kubeconfig
     groups = [
         SelectelNodeGroup(f"{name}-{group}", stack, group, cluster, parent.child(), live=live)
-        for group in sorted(stack.node_groups)
+        for group in sorted(karpenter.static_part(stack).node_groups)
     ]
     group_ids = {key: id_ for group in groups for key, id_ in group.ids.items()}
 
     provider = cluster_provider(name, stack, kubeconfig, cluster.id, parent.child())
+    ready: list[pulumi.Resource] = [*groups]
+    if karpenter.is_used(stack):
+        ready += SelectelKarpenter(name, stack, cluster, groups, parent.child(providers=[provider])).pools
     # An existing cluster may have that ConfigMap for its own groups, so it is written there only on request.
-    if not stack.cluster.existing or states_options(stack):
+    elif not stack.cluster.existing or states_options(stack):
         SelectelGroupOptions(name, stack, group_ids, parent.child(providers=[provider]))
 
     outputs = {
@@ -61,4 +67,4 @@ def declare_platform(name: str, stack: Stack, parent: Component) -> SelectelPlat
         "networkId": network_id,
         "nodeGroups": group_ids,
     }
-    return SelectelPlatform(cluster, kubeconfig, provider, [*groups], outputs)
+    return SelectelPlatform(cluster, kubeconfig, provider, ready, outputs)

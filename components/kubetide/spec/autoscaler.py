@@ -29,7 +29,9 @@ class ExistingGroupSpec(Model):
 
 
 class AutoscalerSpec(SharedOptions):
-    engine: Lower[Literal["cluster-autoscaler"]] = Field(default="cluster-autoscaler", description="What adds nodes.")
+    engine: Lower[Literal["cluster-autoscaler", "karpenter"]] = Field(
+        default="cluster-autoscaler", description="What adds nodes."
+    )
     discovery: Lower[Literal["tags", "explicit"]] = Field(
         default="tags", json_schema_extra=AWS, description="Find the groups by their tags, or list each by name."
     )

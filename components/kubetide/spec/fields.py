@@ -1,9 +1,10 @@
 """The kinds of value in a stack, each taking the spellings that people and YAML produce."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 from pydantic.alias_generators import to_camel
 
 from kubetide.spec.findings import Mistake
@@ -102,6 +103,36 @@ def _size(value: Any) -> str:
     return format_bytes(size) if text.endswith("i") else text
 
 
+def _percent(value: Any) -> int | None:
+    match = None if isinstance(value, bool) else re.fullmatch(r"(\d{1,4}) *%?", str(value).strip(), re.ASCII)
+    return int(match[1]) if match else None
+
+
+def _target(amount: Callable[[Any], str]) -> PlainValidator:
+    def parse(value: Any) -> int | str:
+        if (percent := _percent(value)) == 0 or (percent is None and re.fullmatch(r"[-\d.,% ]+", str(value))):
+            raise Mistake(
+                f"{value} is neither a percentage nor an amount", "write a whole percent, such as 70, or add a unit"
+            )
+        # In full millicores, since a bare number would read as a percentage.
+        return percent or (f"{to_millicores(amount(value))}m" if amount is _cpu else amount(value))
+
+    return PlainValidator(parse)
+
+
+def _count_or_percent(value: Any) -> int | str:
+    number, is_percent = _percent(value), str(value).strip().endswith("%")
+    if number is None or (is_percent and number > 100):
+        raise Mistake(f"{value!r} is neither a count nor a percentage", 'write it like 1 or "25%"')
+    return f"{number}%" if is_percent else number
+
+
+def _share(value: Any) -> int:
+    if not (percent := _percent(value)) or percent > 50:
+        raise Mistake(f"{value!r} is not a share that headroom can take", "write a percentage from 1% to 50%")
+    return percent
+
+
 def _duration(value: Any) -> str:
     text = str(value).strip()
     if not re.fullmatch(r"(\d+(\.\d+)?(ms|s|m|h))+", text, re.ASCII):
@@ -150,6 +181,11 @@ Minor = Annotated[str, BeforeValidator(_minor)]
 Cpu = Annotated[str, BeforeValidator(_cpu)]
 Size = Annotated[str, BeforeValidator(_size)]
 Duration = Annotated[str, BeforeValidator(_duration)]
+Amount = Annotated[str, BeforeValidator(lambda value: _quantity(value, "100"))]
+CpuTarget = Annotated[int | str, _target(_cpu)]
+MemoryTarget = Annotated[int | str, _target(_size)]
+CountOrPercent = Annotated[int | str, PlainValidator(_count_or_percent)]
+Percent = Annotated[int, BeforeValidator(_share)]
 TimeOfDay = Annotated[str, BeforeValidator(_time_of_day)]
 TaintText = Annotated[Taint, _scheduling(Taint)]
 TolerationText = Annotated[Toleration, _scheduling(Toleration)]

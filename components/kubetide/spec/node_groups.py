@@ -20,6 +20,7 @@ from kubetide.spec.fields import (
     Size,
     TaintText,
 )
+from kubetide.spec.karpenter import KarpenterSpec
 
 
 class SharedOptions(Model):
@@ -64,6 +65,7 @@ class NodeGroupSpec(Model):
         default=None, json_schema_extra=AWS, description="Of the groups that fit a pod, the highest grows."
     )
     options: GroupOptions = Field(default_factory=GroupOptions)
+    karpenter: KarpenterSpec = Field(default_factory=KarpenterSpec)
     allow_shrink: bool = Field(
         default=False, description="On a protected cluster, let a max below the live size take nodes away."
     )

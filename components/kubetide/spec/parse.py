@@ -13,7 +13,7 @@ from kubetide.spec.findings import Finding, Mistake, suggest
 from kubetide.spec.stack import Stack
 
 MAX_CONFIG_BYTES = 100 * 1024
-SECTIONS = ("cluster", "nodeGroups", "autoscaler", "workloads", "headroom", "waivers")
+SECTIONS = ("cluster", "nodeGroups", "autoscaler", "workloads", "headroom", "jobs", "quotas", "charts", "waivers")
 # Where the fields of a Stack that stand outside those sections come from.
 PLACE_KEYS = {
     "aws": {"region": "aws:region"},

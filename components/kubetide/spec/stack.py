@@ -9,6 +9,7 @@ from kubetide.spec.autoscaler import AutoscalerSpec
 from kubetide.spec.cluster import ClusterSpec
 from kubetide.spec.fields import Lower, Model, Name
 from kubetide.spec.node_groups import NodeGroupSpec
+from kubetide.spec.sharing import ChartsSpec, JobSpec, QuotaSpec
 from kubetide.spec.workloads import HeadroomSpec, WorkloadSpec
 
 
@@ -24,6 +25,9 @@ class Stack(Model):
     headroom: dict[Name, HeadroomSpec] = Field(
         default={}, description="A map by name. Prefer the form with `for` and `pods`."
     )
+    jobs: dict[Name, JobSpec] = Field(default={}, description="Offline work on a schedule, in a map by name.")
+    quotas: dict[Name, QuotaSpec] = Field(default={}, description="A map by namespace. Write `{}` to derive it all.")
+    charts: ChartsSpec = Field(default_factory=ChartsSpec)
     waivers: dict[Name, Name] = Field(
         default={}, description="A map from a rule, or a policy, to your reason for accepting what it finds."
     )

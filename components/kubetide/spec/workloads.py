@@ -2,28 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
-from kubetide.spec.fields import Count, Cpu, Lower, Many, Model, Name, Positive, Size, Text, Whole
-
-
-class ScaleSpec(Model):
-    min: Count = Field(default=1, description="The fewest pods.")
-    max: Positive = Field(description="The most pods.")
-    cpu: Positive | None = Field(default=None, description="The target, in percent of the CPU request. Default 80.")
-    profile: Lower[Literal["critical", "thrifty"]] | None = Field(
-        default=None, description="`critical` goes up fast and down slowly; `thrifty` does the reverse."
-    )
-
-
-class LimitsSpec(Model):
-    cpu: Cpu | None = Field(default=None, description="The CPU limit.")
-    memory: Size | None = Field(default=None, description="The memory limit.")
-
-
-class SecretKey(Model):
-    secret: Name = Field(description="A Secret in the workload's namespace.")
-    key: Name = Field(description="The key within it.")
+from kubetide.spec.fields import Count, Cpu, Many, Model, Name, Percent, Positive, Size, Text, TimeOfDay, Whole
+from kubetide.spec.scaling import BudgetSpec, CpuAndMemory, ScaleSpec, SecretKey, VerticalSpec
 
 
 def _form(value: Any) -> str:
@@ -31,6 +13,10 @@ def _form(value: Any) -> str:
 
 
 EnvValue = Annotated[Annotated[Text, Tag("<text>")] | Annotated[SecretKey, Tag("<map>")], Discriminator(_form)]
+
+
+def _switch(value: Any) -> Any:
+    return {"enabled": value} if isinstance(value, bool) else value
 
 
 class WorkloadSpec(Model):
@@ -43,24 +29,43 @@ class WorkloadSpec(Model):
         default=None, description="A fixed number of pods. Default 1, unless it has `scale`."
     )
     scale: ScaleSpec | None = None
+    vertical: VerticalSpec | None = None
+    kind: Literal["Deployment", "StatefulSet", "DaemonSet"] = Field(
+        default="Deployment", description="A DaemonSet is always someone else's; it takes room on every node."
+    )
+    disruption_budget: Annotated[BudgetSpec, BeforeValidator(_switch)] = Field(default_factory=BudgetSpec)
+    pod_labels: dict[Name, Name] = Field(default={}, description="Of someone else's pods, so that they get a budget.")
     image: Name | None = Field(
         default=None, description="With it kubetide deploys the workload; without, someone else does."
     )
     command: Many[Text] = Field(default=[], description="The program and its arguments.")
     env: dict[Name, EnvValue] = Field(default={}, description="Each value is text, or `{secret, key}`.")
     port: Positive | None = Field(default=None, le=65535, description="Gets a readiness probe and a Service.")
-    limits: LimitsSpec = Field(default_factory=LimitsSpec)
+    limits: CpuAndMemory = Field(default_factory=CpuAndMemory)
     safe_to_evict: bool | None = Field(
         default=None, description="Whether the autoscaler may move its pods to empty a node."
     )
 
     @property
     def fewest(self) -> int:
+        if self.kind == "DaemonSet":
+            return 0
         return self.scale.min if self.scale else 1 if self.replicas is None else self.replicas
 
     @property
     def most(self) -> int:
         return self.scale.max if self.scale else self.fewest
+
+
+class Window(Model):
+    start: TimeOfDay = Field(description="When it opens. Leave time for the nodes to boot.")
+    end: TimeOfDay = Field(description="When it closes.")
+    days: Name = Field(
+        default="*",
+        pattern=r"^(\*|[0-6](-[0-6])?(,[0-6](-[0-6])?)*)$",
+        description="As in cron: `1-5` is Monday to Friday.",
+    )
+    pods: Positive = Field(description="The placeholders meanwhile.")
 
 
 class HeadroomSpec(Model):
@@ -71,3 +76,8 @@ class HeadroomSpec(Model):
     memory: Size | None = Field(default=None, description="Without `for`: one placeholder's memory.")
     group: Name | None = Field(default=None, description="Without `for`: hold the room on this node group.")
     priority: Whole = Field(default=-10, description="From the autoscaler's `priorityCutoff` up to -1.")
+    schedule: Many[Window] = Field(default=[], description="Times with more placeholders than `pods` or `replicas`.")
+    time_zone: Name | None = Field(default=None, description="Of the schedule. Default: UTC.")
+    share: Percent | None = Field(
+        default=None, description="Hold this percentage of the nodes' CPU, with `pods` or `replicas` as the cap."
+    )

@@ -40,6 +40,10 @@ def priority_class(priority: int) -> Manifest:
     )
 
 
+def deployment_name(name: str) -> str:
+    return fitted("headroom", name, limit=63)
+
+
 def deployment(stack: Stack, name: str, pods: Pods) -> Manifest:
     labels = {HEADROOM_LABEL: name}
     container = {
@@ -66,11 +70,13 @@ def deployment(stack: Stack, name: str, pods: Pods) -> Manifest:
     }
     # The default surge would buy nodes for the overlap of old and new placeholders.
     strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": "100%"}}
-    spec = {"replicas": pods.count, "strategy": strategy, **pod_controller(labels, pod, {SAFE_TO_EVICT: "true"})}
+    headroom = stack.headroom[name]
+    count = {} if headroom.schedule or headroom.share else {"replicas": pods.count}
+    spec = {**count, "strategy": strategy, **pod_controller(labels, pod, {SAFE_TO_EVICT: "true"})}
     return manifest(
         "apps/v1",
         "Deployment",
-        fitted("headroom", name, limit=63),
+        deployment_name(name),
         HEADROOM_NAMESPACE,
         labels=labels,
         annotations=SKIP_AWAIT,

@@ -1,5 +1,8 @@
-"""A workload's Deployment and Service."""
+"""A workload's Deployment or StatefulSet, its Service and its disruption budget."""
 
+from collections.abc import Mapping
+
+from kubetide.capacity.scaling import Pods
 from kubetide.derive.manifests.common import (
     NAME_LABEL,
     SKIP_AWAIT,
@@ -12,9 +15,10 @@ from kubetide.derive.manifests.common import (
 )
 from kubetide.derive.names import SAFE_TO_EVICT
 from kubetide.derive.pods import workload_pods
-from kubetide.spec import SecretKey, Stack
+from kubetide.spec import JobSpec, SecretKey, Stack, WorkloadSpec
 
-BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
+# Only the user knows whether an image can do without root.
+USERS_POD: Manifest = {"securityContext": {"seccompProfile": {"type": "RuntimeDefault"}}}
 
 
 def _literal(text: str) -> str:
@@ -28,27 +32,58 @@ def _variable(name: str, value: str | SecretKey) -> Manifest:
     return {"name": name, "value": _literal(value)}
 
 
-def deployment(stack: Stack, name: str) -> Manifest:
-    workload, pods, labels = stack.workloads[name], workload_pods(stack, name), {NAME_LABEL: name}
-    container = present(
+def users_container(
+    name: str, spec: WorkloadSpec | JobSpec, pods: Pods, limits: Mapping[str, str] | None = None
+) -> Manifest:
+    return present(
         name=name,
-        image=workload.image,
-        command=[_literal(word) for word in workload.command],
-        env=[_variable(key, value) for key, value in sorted(workload.env.items())],
-        ports=workload.port and [{"containerPort": workload.port}],
-        readinessProbe=workload.port and {"tcpSocket": {"port": workload.port}},
-        resources=resources(pods.requests, workload.limits.model_dump(exclude_none=True)),
+        image=spec.image,
+        command=[_literal(word) for word in spec.command],
+        env=[_variable(key, value) for key, value in sorted(spec.env.items())],
+        resources=resources(pods.requests, limits),
         securityContext={"allowPrivilegeEscalation": False},
     )
-    pod = {"securityContext": {"seccompProfile": {"type": "RuntimeDefault"}}, "containers": [container]}
-    annotations = {} if workload.safe_to_evict is None else {SAFE_TO_EVICT: str(workload.safe_to_evict).lower()}
-    # A scaled workload states no count, or each update would take it back from the HPA.
-    count = {} if workload.scale else {"replicas": workload.fewest}
-    spec = count | pod_controller(labels, pod | placement(pods), annotations)
-    return manifest("apps/v1", "Deployment", name, workload.namespace, labels=labels, annotations=SKIP_AWAIT, spec=spec)
+
+
+def controller(stack: Stack, name: str) -> Manifest:
+    workload, pods, labels = stack.workloads[name], workload_pods(stack, name), {NAME_LABEL: name}
+    container = users_container(name, workload, pods, workload.limits.model_dump(exclude_none=True))
+    if workload.port:
+        container |= {
+            "ports": [{"containerPort": workload.port}],
+            "readinessProbe": {"tcpSocket": {"port": workload.port}},
+        }
+    evictable = workload.safe_to_evict
+    if evictable is None and stack.cluster.cloud == "selectel" and disruption_budget(stack, name):
+        evictable = True  # MKS's autoscaler counts any budget as a reason to keep the node.
+    annotations = {} if evictable is None else {SAFE_TO_EVICT: str(evictable).lower()}
+    # A scaled workload states no count, or each update would take it back from its scaler.
+    spec: Manifest = {} if workload.scale else {"replicas": workload.fewest}
+    spec |= pod_controller(labels, USERS_POD | {"containers": [container]} | placement(pods), annotations)
+    if workload.kind == "StatefulSet":
+        # In order, each pod would wait for the one before it, and so for a node of its own.
+        spec |= {"serviceName": name, "podManagementPolicy": "Parallel"}
+    return manifest(
+        "apps/v1", workload.kind, name, workload.namespace, labels=labels, annotations=SKIP_AWAIT, spec=spec
+    )
 
 
 def service(stack: Stack, name: str) -> Manifest:
     workload, labels = stack.workloads[name], {NAME_LABEL: name}
-    spec = {"selector": labels, "ports": [{"port": workload.port}]}
+    headless = {"clusterIP": "None"} if workload.kind == "StatefulSet" else {}
+    spec = {"selector": labels, "ports": [{"port": workload.port}], **headless}
     return manifest("v1", "Service", name, workload.namespace, labels=labels, annotations=SKIP_AWAIT, spec=spec)
+
+
+def disruption_budget(stack: Stack, name: str) -> Manifest | None:
+    """None if it is turned off, or if the pods are someone else's and their labels are not stated."""
+    workload = stack.workloads[name]
+    budget, labels = workload.disruption_budget, {NAME_LABEL: name} if workload.image else workload.pod_labels
+    if not (budget.enabled and labels):
+        return None
+    # Rounded up, so it is never less than one pod.
+    limit = present(maxUnavailable=budget.max_unavailable, minAvailable=budget.min_available) or {
+        "maxUnavailable": "25%"
+    }
+    spec = {"selector": {"matchLabels": dict(labels)}, "unhealthyPodEvictionPolicy": "AlwaysAllow", **limit}
+    return manifest("policy/v1", "PodDisruptionBudget", name, workload.namespace, labels={NAME_LABEL: name}, spec=spec)

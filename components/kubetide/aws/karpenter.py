@@ -1,0 +1,117 @@
+"""Karpenter on AWS."""
+
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_aws as aws
+
+from kubetide.aws import preflight
+from kubetide.aws.interruptions import declare_interruption_queue
+from kubetide.aws.observe import LiveAws
+from kubetide.aws.refs import EksRef, Subnets
+from kubetide.aws.roles import as_json, declare_node_role
+from kubetide.aws.service_account_role import ServiceAccountRole
+from kubetide.component import Component, refuse_errors
+from kubetide.derive import karpenter, karpenter_iam
+from kubetide.derive.asg_tags import owner_tags
+from kubetide.derive.charts import karpenter as charts
+from kubetide.derive.groups import system_groups, zones_of
+from kubetide.derive.manifests import node_pools
+from kubetide.derive.names import digest, name_prefix
+from kubetide.kubernetes.charts import install
+from kubetide.kubernetes.objects import declare
+from kubetide.spec import Stack
+
+
+class AwsKarpenter(Component):
+    """The controller with its role and queue, and a NodePool for each group that can grow. Needs both providers.
+
+    Each NodePool depends on all that its nodes need in order to go: the controller, its role, and `static_nodes`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        cluster: EksRef,
+        subnets: Subnets,
+        static_nodes: Sequence[pulumi.Resource],
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        live: LiveAws | None = None,
+    ) -> None:
+        stack = stack.in_zones(subnets.by_zone)
+        refuse_errors(stack, "nodeGroups", "autoscaler")
+        super().__init__("kubetide:aws:Karpenter", name, None, opts)
+        live = live or LiveAws(stack.region, self)
+        self._stack, self._cluster, self._prefix = stack, cluster, f"{name}-karpenter"
+
+        # One role for each set of policies: the controller's right to pass them must fit one document.
+        wanted = {group: tuple(sorted(stack.node_groups[group].policies)) for group in karpenter.pools(stack)}
+        roles = {policies: self._node_role(policies) for policies in sorted({(), *wanted.values()})}
+        controller = list(static_nodes)
+        if charts.NAME not in stack.charts.installed:
+            controller = self._controller(name, live, [role.arn for role, _ in roles.values()], controller)
+
+        self.pools = []
+        for group, policies in wanted.items():
+            role, joined = roles[policies]
+            subnet_ids = subnets.in_zones(zones_of(stack, group))
+            node_class = node_pools.ec2_node_class(
+                stack, group, _ami_release(stack, group, live), role.name, subnet_ids, cluster.security_group_id
+            )
+            before = [*controller, *joined, *cluster.ready, *subnets.ready]
+            before.append(declare(f"{name}-{group}", node_class, self, before[:]))
+            self.pools.append(declare(f"{name}-{group}", node_pools.node_pool(stack, group), self, before))
+        self.register_outputs({})
+
+    def _node_role(self, policies: tuple[str, ...]) -> tuple[aws.iam.Role, list[pulumi.Resource]]:
+        name = "-".join([self._prefix, "node", *([digest(*policies)] if policies else [])])
+        role, attached = declare_node_role(name, self._stack, "karpenter-node", policies, self)
+        entry = aws.eks.AccessEntry(
+            name,
+            cluster_name=self._cluster.name,
+            principal_arn=role.arn,
+            type="EC2_LINUX",
+            tags=owner_tags(self._stack),
+            # Late, because EKS may not yet see a role that is brand new.
+            opts=self.child(depends_on=[*attached, *self._cluster.ready]),
+        )
+        return role, [*attached, entry]
+
+    def _controller(
+        self, name: str, live: LiveAws, node_role_arns: list[pulumi.Output[str]], nodes: list[pulumi.Resource]
+    ) -> list[pulumi.Resource]:
+        stack, account, cluster_name = self._stack, live.account, self._stack.cluster.name
+        queue, wired = declare_interruption_queue(self._prefix, stack, self)
+        # In one document these would pass IAM's limit from a cluster name of 13 characters.
+        documents = {
+            "lifecycle": karpenter_iam.lifecycle_policy(account, cluster_name),
+            "profiles": karpenter_iam.profiles_policy(account, cluster_name, node_role_arns),
+            "discovery": karpenter_iam.discovery_policy(account, cluster_name, queue.arn),
+        }
+        arns = {
+            key: aws.iam.Policy(
+                f"{self._prefix}-{key}",
+                name_prefix=name_prefix(cluster_name, "karpenter", key, limit=128 - 26),
+                policy=as_json(document),
+                tags=owner_tags(stack),
+                opts=self.child(),
+            ).arn
+            for key, document in documents.items()
+        }
+        who = ServiceAccountRole(
+            self._prefix, stack, self._cluster, charts.NAMESPACE, charts.SERVICE_ACCOUNT, None, arns, self.child()
+        ).identity
+        crds = install(name, charts.aws_crds(), self)
+        chart = charts.aws_controller(stack, self._cluster.endpoint, queue.name, dict(who.annotations))
+        needed = [crds, *who.ready, *wired, *nodes]
+        return [install(name, chart, self, needed), *needed]
+
+
+def _ami_release(stack: Stack, group: str, live: LiveAws) -> str:
+    """A group with no static nodes has nothing to remember its release by, so it follows a group that has."""
+    spec = stack.node_groups[group]
+    return spec.ami_release or preflight.ami_release(
+        stack, group if spec.min else (system_groups(stack) or [group])[0], live
+    )

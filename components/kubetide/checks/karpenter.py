@@ -1,0 +1,130 @@
+"""`engine: karpenter`."""
+
+from collections.abc import Iterator
+
+from kubetide.checks.syntax import cron_problem, in_domain, label_key_problem, label_value_problem
+from kubetide.derive import karpenter
+from kubetide.derive.groups import system_groups
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import suggest
+from kubetide.spec.karpenter import Requirement
+from kubetide.spec.quantity import GIB, to_bytes, to_millicores
+
+TWO_INTERRUPTION_HANDLERS = "Karpenter and the Node Termination Handler would both act on the same interruptions"
+# What follows `karpenter.k8s.<cloud>/` in the labels that each cloud's Karpenter knows.
+_KNOWN_LABELS = {
+    "aws": """instance-tenancy capacity-reservation-type capacity-reservation-id capacity-reservation-interruptible
+        instance-encryption-in-transit-supported instance-category instance-hypervisor instance-family
+        instance-generation instance-local-nvme instance-size instance-cpu instance-cpu-manufacturer
+        instance-cpu-sustained-clock-speed-mhz instance-memory instance-ebs-bandwidth instance-network-bandwidth
+        instance-gpu-name instance-gpu-manufacturer instance-gpu-count instance-gpu-memory instance-accelerator-name
+        instance-accelerator-manufacturer instance-accelerator-count instance-capability-flex placement-group-id
+        placement-group-partition""",
+    "selectel": """instance-category instance-family instance-generation instance-cpu instance-memory
+        instance-gpu-manufacturer instance-gpu-name instance-gpu-count instance-local-disk""",
+}
+
+
+def other_engines_key(stack: Stack) -> Iterator[Finding]:
+    used = karpenter.is_used(stack)
+    stated = [f"autoscaler.{key}" for key in stack.autoscaler.model_dump(by_alias=True, exclude_unset=True)]
+    paths = [path for path in stated if used and path not in ("autoscaler.engine", "autoscaler.identity")]
+    key = "options" if used else "karpenter"
+    paths += [
+        f"nodeGroups.{name}.{key}"
+        for name, group in stack.node_groups.items()
+        if group.model_dump(exclude_unset=True).get(key)
+    ]
+    for path in paths:
+        message = f"this is for {'the Cluster Autoscaler' if used else 'Karpenter'}, and the engine is {stack.autoscaler.engine}"
+        yield Finding.error(path, message, "remove it, or change autoscaler.engine")
+
+
+def one_node_autoscaler(stack: Stack) -> Iterator[Finding]:
+    if "karpenter" in stack.charts.installed and not karpenter.is_used(stack):
+        message = "Karpenter is there, and the Cluster Autoscaler would add nodes for the same pods"
+        yield Finding.error("autoscaler.engine", message, "set engine: karpenter")
+
+
+def one_interruption_handler(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if karpenter.is_used(stack) and group.kind == "asg":
+            yield Finding.error(f"nodeGroups.{name}.kind", TWO_INTERRUPTION_HANDLERS, "use kind: managed")
+
+
+def _requirement_problem(cloud: str, each: Requirement) -> tuple[str, str] | None:
+    known = ["karpenter.sh/capacity-type", *(f"karpenter.k8s.{cloud}/{name}" for name in _KNOWN_LABELS[cloud].split())]
+    ours = (
+        each.key.startswith("karpenter.") or in_domain(each.key, "karpenter.sh") or each.key == "kubernetes.io/hostname"
+    )
+    if ours and each.key not in known:
+        return f"this cloud's Karpenter takes no requirement on {each.key}", suggest(each.key, known)
+    if each.operator in ("Gt", "Lt", "Gte", "Lte") and not (len(each.values) == 1 and each.values[0].isdigit()):
+        return f"{each.operator} compares with one whole number", "give exactly one"
+    if bool(each.values) == each.operator.endswith(("Exists", "Exist")):
+        return f"{each.operator} {'takes no' if each.values else 'needs'} values", "correct the operator or the values"
+    if each.operator == "In" and (each.min_values or 0) > len(each.values):
+        return f"minValues is {each.min_values}, but there are {len(each.values)} values", "lower it"
+    return label_key_problem(each.key) or next(filter(None, map(label_value_problem, each.values)), None)
+
+
+def node_pools(stack: Stack) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items() if karpenter.is_used(stack) else ():
+        path, disruption = f"nodeGroups.{name}.karpenter", group.karpenter.disruption
+        for index, each in enumerate(group.karpenter.requirements):
+            if problem := _requirement_problem(stack.cluster.cloud, each):
+                yield Finding.error(f"{path}.requirements[{index}]", *problem)
+        for index, budget in enumerate(disruption.budgets):
+            if bool(budget.schedule) != bool(budget.duration):
+                yield Finding.error(
+                    f"{path}.disruption.budgets[{index}]", "schedule and duration go together", "give both"
+                )
+            elif budget.schedule and (problem := cron_problem(budget.schedule)):
+                yield Finding.error(f"{path}.disruption.budgets[{index}].schedule", *problem)
+        if group.min == group.max and group.karpenter.model_fields_set:
+            yield Finding.error(
+                path, "with min equal to max, all its nodes are static", "raise max, or remove this key"
+            )
+        for key in group.labels:
+            if key.startswith("karpenter."):
+                yield Finding.error(
+                    f"nodeGroups.{name}.labels.{key}", f"Karpenter reserves {key}", "use a prefix of your own"
+                )
+
+
+def karpenter_preconditions(stack: Stack) -> Iterator[Finding]:
+    if not karpenter.is_used(stack):
+        return
+    if stack.cluster.minor < (oldest := {"aws": 29, "selectel": 28}[stack.cluster.cloud]):
+        yield Finding.error("cluster.version", f"this Karpenter needs Kubernetes 1.{oldest}", "use a newer version")
+    if stack.cluster.cloud == "aws":
+        for name, group in stack.node_groups.items():
+            if stack.cluster.existing and not system_groups(stack) and not group.min and not group.ami_release:
+                message = "with no static group to remember it by, each new AMI would replace its nodes"
+                yield Finding.error(f"nodeGroups.{name}.amiRelease", message, "state one, such as v20260724")
+        return
+    if stack.cluster.auto_repair:
+        yield Finding.error("cluster.autoRepair", "Selectel's Karpenter needs auto-repair off", "remove autoRepair")
+    static = [stack.node_groups[name] for name in system_groups(stack)]
+    if static and not any(
+        to_millicores(each.cpu or "2") >= 2000 and to_bytes(each.memory or "4Gi") >= 4 * GIB for each in static
+    ):
+        yield Finding.error(
+            "nodeGroups",
+            "Karpenter needs a static node of 2 vCPUs and 4Gi",
+            "enlarge an untainted group that has a min",
+        )
+    for name in karpenter.pools(stack):
+        group, path = stack.node_groups[name], f"nodeGroups.{name}"
+        if to_bytes(group.disk_size) < 20 * GIB:
+            yield Finding.error(f"{path}.diskSize", "Karpenter's nodes have at least 20Gi", "raise it")
+        if group.karpenter.disruption.consolidation_policy == "Balanced":
+            yield Finding.error(
+                f"{path}.karpenter.disruption", "Selectel's Karpenter lacks Balanced", "use another policy"
+            )
+        if group.gpus or any("gpu" in each.key for each in group.karpenter.requirements):
+            yield Finding.warning(path, "the GPU nodes that Karpenter adds get no drivers", "run NVIDIA's GPU Operator")
+
+
+SELF_CONTAINED = [one_node_autoscaler, one_interruption_handler]
+RULES = [*SELF_CONTAINED, other_engines_key, node_pools, karpenter_preconditions]

@@ -1,0 +1,216 @@
+"""Pod autoscalers, and the combinations of them that do not work."""
+
+import math
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from kubetide.checks.syntax import Problem, label_key_problem, label_value_problem, subdomain_problem, time_zone_problem
+from kubetide.derive.charts import keda, prometheus_adapter
+from kubetide.derive.targets import measured_resources
+from kubetide.spec import Finding, Stack
+from kubetide.spec.findings import suggest
+from kubetide.spec.quantity import parse_quantity
+
+DAEMON_SET_IS_SCALED = ("a DaemonSet has no replica count to change", "remove the scaler, or use a Deployment")
+TWO_SCALERS = ("two scalers set the number of its pods, and would undo or stop each other", "keep one of them")
+EXTERNAL_API_TWICE = (
+    "KEDA and prometheus-adapter would both serve external.metrics.k8s.io",
+    "use KEDA's prometheus trigger in place of the external metric",
+)
+_TRIGGER_NEEDS = {
+    "prometheus": ("serverAddress", "query", "threshold"),
+    "cron": ("timezone", "start", "end", "desiredReplicas"),
+    keda.SQS: ("queueURL", "awsRegion"),
+    "kafka": ("bootstrapServers", "consumerGroup"),
+    "cpu": ("value",),
+    "memory": ("value",),
+}
+
+
+def vpa_conflict_problem(measured: Collection[str], sized: Collection[str], mode: str) -> Problem:
+    if mode != "Off" and (both := sorted(set(measured) & set(sized))):
+        message = (
+            f"its pods are counted and sized by {' and '.join(both)}, so the two autoscalers would feed each other"
+        )
+        return message, "let the VPA size only what the pod count does not follow, or set its mode to Off"
+    return None
+
+
+def zero_problem(fewest: int, can_wake: bool) -> Problem:
+    if fewest == 0 and not can_wake:
+        return (
+            "with no pod there is nothing to measure, so nothing would wake it",
+            "set min to 1, or add a KEDA trigger",
+        )
+    return None
+
+
+def _pods(amount: Any, total: int) -> int | None:
+    if isinstance(amount, str) and amount.removesuffix("%").isdigit():
+        return math.ceil(int(amount[:-1]) * total / 100) if amount.endswith("%") else int(amount)
+    return amount if isinstance(amount, int) else None
+
+
+def budget_problem(max_unavailable: Any, min_available: Any, fewest: int | None) -> Problem:
+    fix = "use maxUnavailable: 1"
+    if _pods(max_unavailable, 100) == 0 or min_available == "100%":
+        return "it allows no eviction, so no node with these pods can be drained", fix
+    if fewest and (_pods(min_available, fewest) or 0) >= fewest:
+        return f"minAvailable is {min_available} and there may be only {fewest} pods, so none could be evicted", fix
+    return None
+
+
+def hpa_target(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if workload.kind == "DaemonSet" and workload.scale:
+            yield Finding.error(f"workloads.{name}.kind", *DAEMON_SET_IS_SCALED)
+        elif workload.kind == "DaemonSet" and (workload.image or workload.replicas is not None):
+            message = "a DaemonSet here is someone else's, with one pod on each node"
+            yield Finding.error(f"workloads.{name}.kind", message, "remove image and replicas")
+
+
+def wakes_from_zero(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if scale := workload.scale:
+            can_wake = any(each.type not in ("cpu", "memory") for each in scale.triggers)
+            if problem := zero_problem(scale.min, can_wake):
+                yield Finding.error(f"workloads.{name}.scale.min", *problem)
+
+
+def one_scaler(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if workload.scale and workload.scale.triggers and workload.scale.metrics:
+            yield Finding.error(
+                f"workloads.{name}.scale.metrics", TWO_SCALERS[0], "write the metrics as prometheus triggers"
+            )
+    for name, headroom in stack.headroom.items():
+        if headroom.share and headroom.schedule:
+            yield Finding.error(f"headroom.{name}.share", TWO_SCALERS[0], "give share and schedule an entry each")
+
+
+def vpa_conflict(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if workload.scale and (vertical := workload.vertical):
+            problem = vpa_conflict_problem(measured_resources(workload.scale), vertical.resources, vertical.mode)
+            yield from [Finding.error(f"workloads.{name}.vertical.resources", *problem)] if problem else []
+
+
+def vertical_settings(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if vertical := workload.vertical:
+            path, lows, highs = f"workloads.{name}.vertical", vertical.min.model_dump(), vertical.max.model_dump()
+            if vertical.mode.startswith("InPlace") and stack.cluster.minor < 33:
+                yield Finding.error(f"{path}.mode", "pods are resized in place from Kubernetes 1.33", "use Recreate")
+            for key, low in lows.items():
+                if low and highs[key] and parse_quantity(low) > parse_quantity(highs[key]):
+                    yield Finding.error(f"{path}.min.{key}", f"{low} is above the max, {highs[key]}", "lower it")
+                elif (low or highs[key]) and key not in vertical.resources:
+                    yield Finding.error(f"{path}.resources", f"{key} has bounds, but is not sized", f"list {key}")
+
+
+def one_metrics_api(stack: Stack) -> Iterator[Finding]:
+    has_keda = keda.is_needed(stack) or keda.NAME in stack.charts.installed
+    for name, workload in stack.workloads.items():
+        if has_keda and workload.scale and any(each.type == "external" for each in workload.scale.metrics):
+            yield Finding.error(f"workloads.{name}.scale.metrics", *EXTERNAL_API_TWICE)
+
+
+def metrics_are_served(stack: Stack) -> Iterator[Finding]:
+    path, url = "charts.prometheusUrl", stack.charts.prometheus_url
+    names = [name for kind in ("pods", "external") for name in prometheus_adapter.metric_names(stack, kind)]
+    ours = bool(names) and prometheus_adapter.NAME not in stack.charts.installed
+    if ours and not url:
+        fix = "give Prometheus's address, or list prometheus-adapter in charts.installed"
+        yield Finding.error(path, f"nothing would serve the metric {names[0]}", fix)
+    elif url and not ours:
+        yield Finding.error(
+            path, "kubetide installs no prometheus-adapter here, so it would have no effect", "remove it"
+        )
+    elif url and not (
+        re.fullmatch(r"https?://[\w.-]+(:\d{1,4}|:[1-5]\d{4})?(/[\w./-]*)?", url) and urlsplit(url).hostname
+    ):
+        yield Finding.error(
+            path, "this is not a plain http address", "write it like http://prometheus.monitoring.svc:9090"
+        )
+
+
+def scale_settings(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        if not (scale := workload.scale):
+            continue
+        path = f"workloads.{name}.scale"
+        if scale.profile and scale.behavior:
+            yield Finding.error(f"{path}.profile", "a profile is a ready-made behavior", "keep one of the two")
+        if scale.cooldown and not (scale.triggers and scale.min == 0):
+            yield Finding.error(f"{path}.cooldown", "it governs only KEDA's drop to zero", "remove it, or use behavior")
+        rules = [scale.behavior.scale_up, scale.behavior.scale_down] if scale.behavior else []
+        if stack.cluster.minor < 35 and any(each and each.tolerance for each in rules):
+            yield Finding.error(f"{path}.behavior", "before 1.35, Kubernetes drops a tolerance", "remove it")
+        for index, metric in enumerate(scale.metrics):
+            if not re.fullmatch(r"[a-zA-Z_:][a-zA-Z0-9_:]*", metric.name):
+                fix = "give the series' name alone, and its labels in labels"
+                yield Finding.error(f"{path}.metrics[{index}].name", f"{metric.name!r} is no metric's name", fix)
+
+
+def triggers(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        for index, trigger in enumerate(workload.scale.triggers if workload.scale else ()):
+            path, given = f"workloads.{name}.scale.triggers[{index}]", trigger.metadata
+            stated = {key.removesuffix("FromEnv") for key in given} | trigger.auth.keys()
+            if trigger.type in ("sqs", "aws-sqs"):
+                yield Finding.error(f"{path}.type", f"KEDA has no scaler {trigger.type}", f"write {keda.SQS}")
+            elif missing := [key for key in _TRIGGER_NEEDS.get(trigger.type, ()) if key not in stated]:
+                near = [key for key in given if suggest(key, missing, "no") != "no"]
+                fix = f"rename {near[0]}: {suggest(near[0], missing)}" if near else f"add {', '.join(missing)}"
+                yield Finding.error(f"{path}.metadata", f"a {trigger.type} trigger needs {', '.join(missing)}", fix)
+            elif trigger.type == "cron" and (problem := time_zone_problem(given.get("timezone", "Etc/UTC"))):
+                yield Finding.error(f"{path}.metadata.timezone", *problem)
+            elif keda.uses_operators_role(trigger) and stack.cluster.cloud != "aws":
+                yield Finding.error(
+                    f"{path}.auth", "off AWS, KEDA has no role", "give awsAccessKeyID and awsSecretAccessKey"
+                )
+            elif keda.uses_operators_role(trigger) and not keda.QUEUE_URL.fullmatch(given.get("queueURL", "")):
+                fix = "write https://sqs.REGION.amazonaws.com/ACCOUNT/NAME"
+                yield Finding.error(
+                    f"{path}.metadata.queueURL", "KEDA's role is derived from the queue's whole URL", fix
+                )
+            for key, reference in trigger.auth.items():
+                if problem := subdomain_problem(reference.secret):
+                    yield Finding.error(f"{path}.auth.{key}.secret", *problem)
+
+
+def disruption_budget(stack: Stack) -> Iterator[Finding]:
+    for name, workload in stack.workloads.items():
+        path, budget = f"workloads.{name}.disruptionBudget", workload.disruption_budget
+        limits = [each for each in (budget.max_unavailable, budget.min_available) if each is not None]
+        if len(limits) > 1 or (limits and not budget.enabled):
+            yield Finding.error(path, "these settings exclude each other", "keep one")
+        elif limits and not (workload.image or workload.pod_labels):
+            yield Finding.error(path, "kubetide does not know the labels of someone else's pods", "add podLabels")
+        elif problem := budget_problem(budget.max_unavailable, budget.min_available, max(1, workload.fewest)):
+            yield Finding.error(path, *problem)
+        elif workload.pod_labels and workload.image:
+            yield Finding.error(
+                f"workloads.{name}.podLabels", "they describe someone else's pods", "remove them, or image"
+            )
+        elif workload.pod_labels and budget.enabled and stack.cluster.cloud == "selectel":
+            fix = 'annotate its pods cluster-autoscaler.kubernetes.io/safe-to-evict: "true"'
+            yield Finding.warning(path, "MKS keeps any node that has pods under a budget", fix)
+        for key, value in workload.pod_labels.items():
+            if problem := label_key_problem(key) or label_value_problem(value):
+                yield Finding.error(f"workloads.{name}.podLabels.{key}", *problem)
+
+
+SELF_CONTAINED = [hpa_target, one_scaler, one_metrics_api]
+RULES = [
+    *SELF_CONTAINED,
+    wakes_from_zero,
+    vpa_conflict,
+    vertical_settings,
+    metrics_are_served,
+    scale_settings,
+    triggers,
+    disruption_budget,
+]

@@ -1,0 +1,25 @@
+"""Metrics Server, which gives HPAs and VPAs the pods' CPU and memory use."""
+
+from kubetide.capacity.resources import Resources
+from kubetide.derive.charts.chart import Chart, image_values
+from kubetide.derive.manifests.common import resources
+from kubetide.derive.targets import measured_resources
+from kubetide.spec import Stack
+from kubetide.spec.quantity import MIB
+
+NAME = "metrics-server"
+
+
+def chart(stack: Stack) -> Chart | None:
+    needed = any(each.vertical or (each.scale and measured_resources(each.scale)) for each in stack.workloads.values())
+    # MKS brings its own.
+    if not needed or stack.cluster.cloud == "selectel" or NAME in stack.cluster.addons:
+        return None
+    further_nodes = max(0, sum(group.max for group in stack.node_groups.values()) - 100)
+    requests = Resources(cpu=100 + further_nodes, memory=(200 + 2 * further_nodes) * MIB, pods=1)
+    values = {"resources": resources(requests), **image_values(stack, "registry.k8s.io/metrics-server/metrics-server")}
+    # The newer chart's release needs Kubernetes 1.31.
+    version = "3.13.1" if stack.cluster.minor >= 31 else "3.12.2"
+    return Chart(
+        NAME, NAME, version, "https://kubernetes-sigs.github.io/metrics-server/", values=values, pods=(requests,)
+    )

@@ -1,0 +1,35 @@
+"""The Vertical Pod Autoscaler."""
+
+from typing import Any
+
+from kubetide.capacity.resources import Resources
+from kubetide.derive.charts.chart import Chart, image_values
+from kubetide.derive.manifests.common import present, resources
+from kubetide.spec import Stack
+from kubetide.spec.quantity import MIB
+
+NAME = "vertical-pod-autoscaler"
+_REQUESTS = Resources(cpu=50, memory=200 * MIB, pods=1)
+_IMAGES = {"recommender": "recommender", "updater": "updater", "admissionController": "admission-controller"}
+
+
+def chart(stack: Stack) -> Chart | None:
+    modes = {each.vertical.mode for each in stack.workloads.values() if each.vertical}
+    if not modes:
+        return None
+    # Only the parts that the modes need: the admission controller stands in the way of every new pod.
+    needed = {
+        "recommender": True,
+        "updater": bool(modes - {"Off", "Initial"}),
+        "admissionController": bool(modes - {"Off"}),
+    }
+    values: dict[str, Any] = {part: {"enabled": False} for part in needed}
+    for part in filter(needed.get, needed):
+        gates = ["--feature-gates=InPlace=true"] if "InPlace" in modes and part != "recommender" else []
+        values[part] = present(enabled=True, replicas=1, extraArgs=gates, resources=resources(_REQUESTS))
+        values[part] |= image_values(stack, f"registry.k8s.io/autoscaling/vpa-{_IMAGES[part]}")
+    values["admissionController"] |= present(
+        certGen=image_values(stack, "registry.k8s.io/ingress-nginx/kube-webhook-certgen")
+    )
+    pods = (_REQUESTS,) * sum(needed.values())
+    return Chart(NAME, NAME, "0.11.0", "https://kubernetes.github.io/autoscaler", values=values, pods=pods)

@@ -1,0 +1,28 @@
+"""A stack under Karpenter: `min` nodes of each group are static, and the growth up to `max` is a NodePool."""
+
+from functools import lru_cache
+
+from kubetide.derive.groups import zones_of
+from kubetide.spec import KarpenterSpec, Stack
+
+
+def is_used(stack: Stack) -> bool:
+    return stack.autoscaler.engine == "karpenter"
+
+
+@lru_cache(maxsize=4)
+def static_part(stack: Stack) -> Stack:
+    """The stack with only the groups that the cloud itself keeps. Without Karpenter, that is all of it."""
+    if not is_used(stack):
+        return stack
+    groups = {}
+    for name, group in stack.node_groups.items():
+        if group.min:
+            # A twin with no node cannot be made.
+            fewer_zones = {"zones": zones_of(stack, name)[: group.min]} if group.per_zone else {}
+            groups[name] = group.model_copy(update={"max": group.min, "karpenter": KarpenterSpec(), **fewer_zones})
+    return stack.model_copy(update={"node_groups": groups})
+
+
+def pools(stack: Stack) -> list[str]:
+    return sorted(name for name, group in stack.node_groups.items() if is_used(stack) and group.max > group.min)

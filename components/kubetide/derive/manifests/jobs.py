@@ -1,0 +1,66 @@
+"""Offline jobs, which take the room that services leave."""
+
+from kubetide.capacity.scaling import Pods
+from kubetide.derive import karpenter
+from kubetide.derive.command_line import seconds
+from kubetide.derive.manifests.common import NAME_LABEL, Manifest, manifest, placement, present
+from kubetide.derive.manifests.workload import USERS_POD, users_container
+from kubetide.derive.names import SAFE_TO_EVICT
+from kubetide.derive.pods import job_pods
+from kubetide.spec import Stack
+
+_STATIC_NODES = {"matchExpressions": [{"key": "karpenter.sh/nodepool", "operator": "DoesNotExist"}]}
+# A preempted pod is tried again, and does not count as a failure.
+_PREEMPTION_IS_NO_FAILURE = {
+    "rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]
+}
+
+
+def priority_class_name(pods: Pods) -> str:
+    return f"kubetide-offline-minus-{-pods.priority}"
+
+
+def priority_class(pods: Pods) -> Manifest:
+    return manifest(
+        "scheduling.k8s.io/v1",
+        "PriorityClass",
+        priority_class_name(pods),
+        value=pods.priority,
+        preemptionPolicy="Never",
+        globalDefault=False,
+        description="Offline jobs that any service preempts",
+    )
+
+
+def cron_job(stack: Stack, name: str) -> Manifest:
+    job, pods, labels = stack.jobs[name], job_pods(stack, name), {NAME_LABEL: f"job-{name}"}
+    pod = (
+        USERS_POD
+        | placement(pods)
+        | {
+            "restartPolicy": "Never",
+            "priorityClassName": priority_class_name(pods),
+            "containers": [users_container(name, job, pods)],
+        }
+    )
+    if karpenter.is_used(stack) and not job.buy_nodes:
+        # Karpenter buys a node for a pod of any priority, unless the pod could not run on it.
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [_STATIC_NODES]}}
+        pod["affinity"] = {"nodeAffinity": required}
+    template = {
+        "metadata": present(labels=labels, annotations={} if job.buy_nodes else {SAFE_TO_EVICT: "true"}),
+        "spec": pod,
+    }
+    run = present(
+        parallelism=job.parallelism,
+        activeDeadlineSeconds=max(1, int(seconds(job.deadline))) if job.deadline else None,
+        podFailurePolicy=_PREEMPTION_IS_NO_FAILURE,
+        template=template,
+    )
+    spec = {
+        "schedule": job.schedule,
+        "timeZone": job.time_zone,
+        "concurrencyPolicy": "Forbid",
+        "jobTemplate": {"spec": run},
+    }
+    return manifest("batch/v1", "CronJob", name, job.namespace, labels=labels, spec=spec)

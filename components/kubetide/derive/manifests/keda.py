@@ -1,0 +1,92 @@
+"""KEDA's objects."""
+
+from kubetide.derive.charts.keda import uses_operators_role
+from kubetide.derive.command_line import seconds
+from kubetide.derive.manifests.common import Manifest, manifest, present
+from kubetide.derive.manifests.headroom import deployment_name
+from kubetide.derive.manifests.scalers import behavior, target_ref
+from kubetide.derive.names import HEADROOM_NAMESPACE, digest, fitted
+from kubetide.derive.targets import resource_targets
+from kubetide.spec import HeadroomSpec, ScaleSpec, WorkloadSpec
+from kubetide.spec.scaling import TriggerSpec
+
+_API = "keda.sh/v1alpha1"
+
+
+def _scaled_object(target: str, kind: str, namespace: str, **spec: object) -> Manifest:
+    # KEDA names its HPA keda-hpa-<name>, in 63 characters.
+    name = fitted(target, limit=54)
+    return manifest(
+        _API, "ScaledObject", name, namespace, spec=present(scaleTargetRef=target_ref(target, kind), **spec)
+    )
+
+
+def authentication(name: str, namespace: str, trigger: TriggerSpec) -> Manifest | None:
+    """Named after its content, so that reordering the triggers changes nothing."""
+    references = [
+        {"parameter": key, "name": each.secret, "key": each.key} for key, each in sorted(trigger.auth.items())
+    ]
+    spec = {"podIdentity": {"provider": "aws"}} if uses_operators_role(trigger) else present(secretTargetRef=references)
+    return (
+        manifest(_API, "TriggerAuthentication", f"{fitted(name, limit=54)}-{digest(str(spec))}", namespace, spec=spec)
+        if spec
+        else None
+    )
+
+
+def _trigger(name: str, namespace: str, trigger: TriggerSpec) -> Manifest:
+    auth = authentication(name, namespace, trigger)
+    return present(
+        type=trigger.type,
+        metadata=dict(trigger.metadata),
+        metricType=trigger.metric_type or ("Utilization" if trigger.type in ("cpu", "memory") else None),
+        authenticationRef=auth and {"name": auth["metadata"]["name"]},
+    )
+
+
+def for_workload(name: str, workload: WorkloadSpec, scale: ScaleSpec) -> Manifest:
+    """CPU and memory targets become triggers too: a second HPA would stop both."""
+    on_resources = [
+        {
+            "type": resource,
+            "metricType": "Utilization" if isinstance(target, int) else "AverageValue",
+            "metadata": {"value": str(target)},
+        }
+        for resource, target in resource_targets(scale).items()
+    ]
+    return _scaled_object(
+        name,
+        workload.kind,
+        workload.namespace,
+        minReplicaCount=scale.min,
+        maxReplicaCount=scale.max,
+        cooldownPeriod=int(seconds(scale.cooldown)) if scale.cooldown else None,
+        advanced=present(horizontalPodAutoscalerConfig=present(behavior=behavior(scale))),
+        triggers=[_trigger(name, workload.namespace, each) for each in scale.triggers] + on_resources,
+    )
+
+
+def _cron(time: str, days: str) -> str:
+    hour, minute = map(int, time.split(":"))
+    return f"{minute} {hour} * * {days}"
+
+
+def for_headroom(name: str, headroom: HeadroomSpec, usual: int) -> Manifest:
+    """The largest of the usual count and the open windows' holds."""
+    windows = [
+        {
+            "timezone": headroom.time_zone or "Etc/UTC",
+            "start": _cron(window.start, window.days),
+            "end": _cron(window.end, window.days),
+            "desiredReplicas": str(window.pods),
+        }
+        for window in headroom.schedule
+    ]
+    return _scaled_object(
+        deployment_name(name),
+        "Deployment",
+        HEADROOM_NAMESPACE,
+        minReplicaCount=usual,
+        maxReplicaCount=max(usual, *(window.pods for window in headroom.schedule)),
+        triggers=[{"type": "cron", "metadata": window} for window in windows],
+    )

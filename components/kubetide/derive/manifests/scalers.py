@@ -1,0 +1,77 @@
+"""A workload's HorizontalPodAutoscaler and VerticalPodAutoscaler."""
+
+from kubetide.derive.manifests.common import NAME_LABEL, Manifest, manifest, present
+from kubetide.derive.targets import resource_targets
+from kubetide.spec import ScaleSpec, WorkloadSpec
+from kubetide.spec.scaling import MetricSpec, VerticalSpec
+
+
+def _direction(window: int, period: int, **limits: int) -> Manifest:
+    policies = [{"type": kind, "value": value, "periodSeconds": period} for kind, value in limits.items()]
+    return {"stabilizationWindowSeconds": window, "selectPolicy": "Max", "policies": policies}
+
+
+PROFILES = {
+    "critical": {"scaleUp": _direction(0, 15, Percent=100, Pods=4), "scaleDown": _direction(600, 60, Percent=10)},
+    "thrifty": {"scaleUp": _direction(120, 60, Percent=25, Pods=1), "scaleDown": _direction(60, 15, Percent=100)},
+}
+
+
+def behavior(scale: ScaleSpec) -> Manifest | None:
+    if scale.behavior:
+        return scale.behavior.model_dump(by_alias=True, exclude_defaults=True)
+    return PROFILES[scale.profile] if scale.profile else None
+
+
+def target_ref(name: str, kind: str) -> Manifest:
+    return {"apiVersion": "apps/v1", "kind": kind, "name": name}
+
+
+def _resource_metric(resource: str, target: int | str) -> Manifest:
+    percent, amount = (
+        {"type": "Utilization", "averageUtilization": target},
+        {"type": "AverageValue", "averageValue": target},
+    )
+    return {
+        "type": "Resource",
+        "resource": {"name": resource, "target": percent if isinstance(target, int) else amount},
+    }
+
+
+def _named_metric(metric: MetricSpec) -> Manifest:
+    which = present(name=metric.name, selector=present(matchLabels=dict(metric.labels)))
+    source = {"metric": which, "target": {"type": "AverageValue", "averageValue": metric.target}}
+    return {"type": metric.type.title(), metric.type: source}
+
+
+def horizontal(name: str, workload: WorkloadSpec, scale: ScaleSpec) -> Manifest:
+    spec = present(
+        scaleTargetRef=target_ref(name, workload.kind),
+        minReplicas=scale.min,
+        maxReplicas=scale.max,
+        metrics=[_resource_metric(*each) for each in resource_targets(scale).items()]
+        + list(map(_named_metric, scale.metrics)),
+        behavior=behavior(scale),
+    )
+    return manifest(
+        "autoscaling/v2", "HorizontalPodAutoscaler", name, workload.namespace, labels={NAME_LABEL: name}, spec=spec
+    )
+
+
+def vertical(name: str, workload: WorkloadSpec, wanted: VerticalSpec) -> Manifest:
+    policy = present(
+        containerName="*",
+        controlledResources=list(wanted.resources),
+        minAllowed=wanted.min.model_dump(exclude_none=True),
+        maxAllowed=wanted.max.model_dump(exclude_none=True),
+    )
+    spec = {
+        "targetRef": target_ref(name, workload.kind),
+        # Auto is a deprecated name for Recreate.
+        "updatePolicy": {"updateMode": "Recreate" if wanted.mode == "Auto" else wanted.mode},
+        "resourcePolicy": {"containerPolicies": [policy]},
+    }
+    labels = {NAME_LABEL: name}
+    return manifest(
+        "autoscaling.k8s.io/v1", "VerticalPodAutoscaler", name, workload.namespace, labels=labels, spec=spec
+    )

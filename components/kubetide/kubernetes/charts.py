@@ -1,0 +1,56 @@
+"""The Helm charts that pod scaling needs."""
+
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from kubetide.component import Component, refuse_errors
+from kubetide.derive.charts import keda, pod_scaling_charts
+from kubetide.derive.charts.chart import Chart
+from kubetide.kubernetes.identity import PodIdentity
+from kubetide.spec import Stack
+
+
+def install(name: str, chart: Chart, parent: Component, after: Sequence[pulumi.Resource] = ()) -> pulumi.Resource:
+    """A real Helm release, since the VPA's certificates come from hooks."""
+    release: pulumi.Resource = k8s.helm.v3.Release(
+        f"{name}-{chart.name}",
+        # Otherwise a random suffix would end up in the names of its service accounts.
+        name=chart.name,
+        chart=chart.chart,
+        version=chart.version,
+        repository_opts={"repo": chart.repository} if chart.repository else None,
+        namespace=chart.namespace,
+        create_namespace=chart.namespace != "kube-system",
+        values=chart.values,
+        skip_crds=chart.skip_crds,
+        # Its pods may have to wait for a node.
+        timeout=900,
+        opts=parent.child(depends_on=list(after)),
+    )
+    return release
+
+
+class PodScalingCharts(Component):
+    """Each chart that something in the stack needs, unless it is `installed`. Give `releases` to Workloads and Headroom."""
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        keda_identity: PodIdentity | None = None,
+        after: Sequence[pulumi.Resource] = (),
+    ) -> None:
+        refuse_errors(stack, "charts", "workloads", "headroom")
+        super().__init__("kubetide:kubernetes:PodScalingCharts", name, None, opts)
+        role_arn = keda_identity.role_arn if keda_identity and keda_identity.annotations else None
+        self.releases = {
+            chart.name: install(
+                name, chart, self, [*after, *(keda_identity.ready if keda_identity and chart.name == keda.NAME else ())]
+            )
+            for chart in pod_scaling_charts(stack, role_arn)
+        }
+        self.register_outputs({})

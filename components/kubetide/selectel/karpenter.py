@@ -1,0 +1,42 @@
+"""Karpenter on Selectel."""
+
+from collections.abc import Sequence
+
+import pulumi
+
+from kubetide.component import Component, refuse_errors
+from kubetide.derive import karpenter
+from kubetide.derive.charts import karpenter as charts
+from kubetide.derive.manifests import node_pools
+from kubetide.kubernetes.charts import install
+from kubetide.kubernetes.objects import declare
+from kubetide.selectel.cluster import MksRef
+from kubetide.spec import Stack
+
+
+class SelectelKarpenter(Component):
+    """The controller, and a NodePool for each group that can grow.
+
+    The MKS groups that Karpenter makes are not in Pulumi's state. They go with their NodePool, while it still runs.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        cluster: MksRef,
+        static_nodes: Sequence[pulumi.Resource],
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        refuse_errors(stack, "nodeGroups", "autoscaler", "cluster.autoRepair")
+        super().__init__("kubetide:selectel:Karpenter", name, None, opts)
+        before = list(static_nodes)
+        if charts.NAME not in stack.charts.installed:
+            before.append(install(name, charts.selectel_controller(stack, cluster.id), self, static_nodes))
+        self.pools = []
+        for group in karpenter.pools(stack):
+            node_class = declare(f"{name}-{group}", node_pools.selectel_node_class(stack, group), self, before)
+            self.pools.append(
+                declare(f"{name}-{group}", node_pools.node_pool(stack, group), self, [node_class, *before])
+            )
+        self.register_outputs({})

@@ -1,0 +1,43 @@
+"""A node group's `karpenter` key, in the words of Karpenter's NodePool."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from kubetide.spec.fields import CountOrPercent, Many, Model, Name, Positive
+
+_SPAN = r"^(([0-9]+(s|m|h))+|Never)$"
+
+
+class Requirement(Model):
+    key: Name = Field(description="A node label that Karpenter knows.")
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"] = Field(
+        default="In", description="The test."
+    )
+    values: Many[Name] = Field(default=[], description="What it is tested against.")
+    min_values: Positive | None = Field(default=None, le=50, description="The fewest different values to keep open.")
+
+
+class DisruptionBudget(Model):
+    nodes: CountOrPercent = Field(description="How many nodes may be disrupted at once, or what percentage.")
+    reasons: Many[Literal["Underutilized", "Empty", "Drifted"]] = Field(default=[], description="Default: all.")
+    schedule: Name | None = Field(default=None, description="When it starts to hold, in cron's five fields, in UTC.")
+    duration: Name | None = Field(default=None, pattern=r"^([0-9]+[hm]|[0-9]+h[0-9]+m)$", description="For how long.")
+
+
+class Disruption(Model):
+    consolidation_policy: Literal["WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced"] = Field(
+        default="WhenEmptyOrUnderutilized", description="Which nodes may go. `Balanced` is for AWS only."
+    )
+    consolidate_after: Name = Field(
+        default="5m", pattern=_SPAN, description="How long a node is left alone, or `Never`."
+    )
+    budgets: Many[DisruptionBudget] = Field(default=[], max_length=50)
+
+
+class KarpenterSpec(Model):
+    requirements: Many[Requirement] = Field(
+        default=[], max_length=90, description="One on the instance replaces the group's own types or size."
+    )
+    expire_after: Name = Field(default="720h", pattern=_SPAN, description="A node's longest life, or `Never`.")
+    disruption: Disruption = Field(default_factory=Disruption)
