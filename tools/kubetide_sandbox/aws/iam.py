@@ -11,6 +11,7 @@ _NAME = r"[\w+=,.@-]+"
 _ELEMENTS = {"Sid", "Effect", "Principal", "Action", "NotAction", "Resource", "NotResource", "Condition"}
 _MAX_TRUST_SIZE = 2048
 _MAX_INLINE_SIZE = 10240
+_MAX_MANAGED_SIZE = 6144
 _MAX_ATTACHED = 10
 
 
@@ -59,6 +60,10 @@ def _require_policy_fits(call: Call, policy: Props, *_: object) -> None:
     require(
         total <= _MAX_INLINE_SIZE, f"LimitExceeded: the inline policies of {role} exceed {_MAX_INLINE_SIZE} characters"
     )
+    _require_own_partition(call, policy)
+
+
+def _require_own_partition(call: Call, policy: Props) -> None:
     for statement in statements(policy["policy"]):
         for arn in listed(statement.get("Resource", [])):
             valid = arn == "*" or re.match(rf"arn:({call.partition}|\*):", arn)
@@ -70,6 +75,18 @@ def _create_role_policy(call: Call, policy: Props) -> str:
     id_ = f"{policy['role']}:{policy['name']}"
     call.cloud.remove("role policy", id_)  # PutRolePolicy overwrites
     return id_
+
+
+def _require_managed_fits(call: Call, policy: Props, *_: object) -> None:
+    fits = _size(policy["policy"]) <= _MAX_MANAGED_SIZE
+    require(fits, f"LimitExceeded: a managed policy holds {_MAX_MANAGED_SIZE} characters")
+    _require_own_partition(call, policy)
+
+
+def _create_policy(call: Call, policy: Props) -> str:
+    _require_managed_fits(call, policy)
+    policy["arn"] = arn = call.arn("iam", f"policy{policy['path']}{policy['name']}")
+    return arn
 
 
 def _create_attachment(call: Call, attachment: Props) -> str:
@@ -120,6 +137,18 @@ KINDS = {
         validate=_validate_documents,
         create=_create_role_policy,
         update=_require_policy_fits,
+    ),
+    "aws:iam/policy:Policy": Kind(
+        table="policy",
+        inputs={"": "policy! description name namePrefix path tags"},
+        defaults={"path": "/"},
+        naming=Naming("name", 128, _NAME),
+        computed="arn name",
+        force_new="description path",
+        used_by={"policy attachment": "policyArn"},
+        validate=_validate_documents,
+        create=_create_policy,
+        update=_require_managed_fits,
     ),
     "aws:iam/rolePolicyAttachment:RolePolicyAttachment": Kind(
         table="policy attachment",

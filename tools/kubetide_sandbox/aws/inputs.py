@@ -11,7 +11,7 @@ from kubetide_sandbox.plugins.protocol import UNKNOWN, Props
 DEFAULTS = "__defaults"
 PREFIX_SUFFIX_LENGTH = 26
 MAX_TAGS = 50
-_TAGS_OF_FEW_CHARACTERS = ("role", "instance profile", "OIDC provider", "cluster", "node group", "add-on")
+_TAGS_OF_FEW_CHARACTERS = ("role", "policy", "instance profile", "OIDC provider", "cluster", "node group", "add-on")
 
 
 def plain(value: Any) -> Any:

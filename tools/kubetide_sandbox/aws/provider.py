@@ -6,7 +6,17 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from kubetide_sandbox.aws import autoscaling, changes, eks, eks_access, iam, launch_template, network, node_group
+from kubetide_sandbox.aws import (
+    autoscaling,
+    changes,
+    eks,
+    eks_access,
+    events,
+    iam,
+    launch_template,
+    network,
+    node_group,
+)
 from kubetide_sandbox.aws.cloud import Cloud
 from kubetide_sandbox.aws.draining import handlers_beside
 from kubetide_sandbox.aws.faults import raise_if_failing
@@ -17,7 +27,7 @@ from kubetide_sandbox.aws.kind import Call, Edit, Kind, require, values_at
 from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Props
 from kubetide_sandbox.store import State, Store
 
-_SERVICES = (network, launch_template, iam, eks, eks_access, node_group, autoscaling)
+_SERVICES = (network, launch_template, iam, eks, eks_access, node_group, autoscaling, events)
 KINDS: dict[str, Kind] = {type_: kind for service in _SERVICES for type_, kind in service.KINDS.items()}
 
 
