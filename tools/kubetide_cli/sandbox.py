@@ -93,6 +93,25 @@ def destroy(file: File, directory: Directory = None, as_json: Json = False) -> N
 
 
 @app.command()
+def load(
+    file: File,
+    workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="Its name, or NAMESPACE/NAME.")],
+    cpu: Annotated[str, typer.Option(metavar="QUANTITY", help="What its pods use between them, such as 2 or 1500m.")],
+    directory: Directory = None,
+    as_json: Json = False,
+) -> None:
+    """Put a CPU load on a workload, for the real HPA controller to act on."""
+    with _opened(file, directory, as_json) as sandbox:
+        loaded = sandbox.load(workload, cpu)
+        message = (
+            f"The ready pods of {loaded.workload} now share {cpu} CPU, as reported by a stand-in for Metrics Server."
+        )
+        typer.echo(json.dumps({"workload": loaded.workload, "cpu": cpu}) if as_json else message)
+        if not loaded.has_hpa:
+            typer.echo(f"warning: no HPA scales {loaded.workload}, and KEDA is not run, so it will not grow", err=True)
+
+
+@app.command()
 def kubeconfig(file: File, directory: Directory = None, as_json: Json = False) -> None:
     """Print the path of the running sandbox's kubeconfig."""
     with _opened(file, directory, as_json) as sandbox:
@@ -161,3 +180,9 @@ def _report(result: "Result", heading: str, stack_file: Path, as_json: bool) -> 
         f"Stand-ins: {cloud}, the provider plugins, the nodes and the autoscaler. No container runs.",
         err=as_json,
     )
+    if releases := sorted({step.name for step in result.steps if step.type == "kubernetes:helm.sh/v3:Release"}):
+        typer.echo(
+            f"Helm releases are recorded, not run: {', '.join(releases)}. "
+            "What KEDA, the VPA, Karpenter or another chart's controller would scale does not grow here.",
+            err=as_json,
+        )

@@ -51,6 +51,7 @@ class Background:
 def _serve(layout: Layout, prefix: Path) -> None:
     from kubetide_sandbox.aws.server import AwsServer
     from kubetide_sandbox.control_plane import ControlPlane
+    from kubetide_sandbox.load import MetricsServer
     from kubetide_sandbox.model import run as run_model
     from kubetide_sandbox.selectel import SelectelServer
     from kubetide_sandbox.store import Store
@@ -63,6 +64,7 @@ def _serve(layout: Layout, prefix: Path) -> None:
         AwsServer(Store(layout.cloud_state)) as aws,
         SelectelServer(Store(layout.cloud_state), delay=_SELECTEL_OPERATION_SECONDS) as selectel,
         ControlPlane(layout, prefix) as control_plane,
+        MetricsServer(layout),
     ):
         write_atomically(layout.logins, json.dumps(aws.environment() | selectel.environment()))
         try:

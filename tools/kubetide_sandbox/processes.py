@@ -22,8 +22,9 @@ _INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "LD_LIBRARY_PATH")
 def clean_environment(layout: Layout) -> dict[str, str]:
     """Built from a list of harmless variables, with a home of its own: no credential, profile or proxy gets in."""
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    if search_path := os.environ.get("PYTHONPATH"):
-        environment["PYTHONPATH"] = os.pathsep.join(str(Path(each).resolve()) for each in search_path.split(os.pathsep))
+    for name in ("PYTHONPATH", "KUBETIDE_CRDS"):
+        if paths := os.environ.get(name):
+            environment[name] = os.pathsep.join(str(Path(each).resolve()) for each in paths.split(os.pathsep) if each)
     layout.home.mkdir(exist_ok=True)
     return environment | {
         "HOME": str(layout.home),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -14,6 +15,9 @@ from kubetide_sandbox.layout import Layout, Settings
 from kubetide_sandbox.processes import signals_as_exceptions
 from kubetide_sandbox.project import sandbox_config, write_policy_pack
 from kubetide_sandbox.result import Result
+
+if TYPE_CHECKING:
+    from kubetide_sandbox.load import Loaded
 
 
 class Sandbox:
@@ -85,6 +89,12 @@ class Sandbox:
             self.engine.run(["destroy", "--preview-only"])
             return self.engine.run(["destroy", "--yes", "--skip-preview"], self._on_step)
 
+    def load(self, workload: str, cpu: str) -> "Loaded":
+        """Sets the CPU that the pods of a Deployment or StatefulSet use between them, such as `2` or `1500m`."""
+        from kubetide_sandbox.load import set_load
+
+        return set_load(self.layout, self.kubeconfig, workload, cpu)
+
     def down(self) -> None:
         """Ends every process of the sandbox and removes its files. Does nothing where there is no sandbox."""
         if self.layout.exists():
@@ -107,6 +117,19 @@ class Sandbox:
         # A wrong stack is the program's to refuse, if it reads a stack at all.
         with suppress(StackError, Refused):
             seed(Store(self.layout.cloud_state), load_stack(stack_file), oidc)
+
+    def _seed_charts(self, stack_file: Path) -> None:
+        from kubetide.spec import StackError, load_stack
+        from kubetide_sandbox.kube import Kube, KubeError
+        from kubetide_sandbox.kubernetes.releases import assume_installed
+        from kubetide_sandbox.plugins.protocol import Refused
+
+        try:
+            with suppress(StackError), Kube(self.layout.kubeconfig) as kube:
+                stack = load_stack(stack_file)
+                assume_installed(kube, stack.charts.installed, stack.cluster.cloud)
+        except (Refused, KubeError) as error:
+            raise SandboxError(str(error)) from error
 
     def _policy_flags(self) -> list[str]:
         config = ["--policy-pack-config", str(self.policy_config.resolve())] if self.policy_config else []
@@ -140,6 +163,7 @@ class Sandbox:
             self.engine.prepare(config, self.program)
             self.seed(stack_file)
             self.background.wait_until_ready()
+            self._seed_charts(stack_file)
             try:
                 yield
             except SandboxError:

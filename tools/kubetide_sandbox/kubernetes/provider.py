@@ -10,10 +10,12 @@ from functools import cached_property
 from kubetide_sandbox.kube import Kube, KubeError, Obj, UnknownKind
 from kubetide_sandbox.kubernetes.changes import AUTONAMED, annotation, change_between, respecting_ignored
 from kubetide_sandbox.kubernetes.config import active_cluster
+from kubetide_sandbox.kubernetes.karpenter import require_working_controller
 from kubetide_sandbox.kubernetes.readiness import is_available, why_unavailable
 from kubetide_sandbox.layout import Layout
 from kubetide_sandbox.plugins import paths
 from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, NotReady, Props, Refused
+from kubetide_sandbox.store import Store
 
 # A cluster and its replacement share the sandbox's one API server. This says which of them an object is in.
 _CLUSTER = "sandbox.kubetide/cluster"
@@ -52,7 +54,7 @@ class KubernetesProvider:
             metadata["name"] = olds["metadata"]["name"] if was_autonamed else f"{name}-{secrets.token_hex(4)}"
             metadata.setdefault("annotations", {})[AUTONAMED] = "true"
         if namespace := self._config.get("namespace"):
-            with _refusing(), suppress(UnknownKind):
+            with refusing(), suppress(UnknownKind):
                 if self._kube.namespaced(inputs["apiVersion"], inputs["kind"]):
                     metadata.setdefault("namespace", namespace)
         return inputs
@@ -67,7 +69,7 @@ class KubernetesProvider:
 
     def create(self, type_: str, inputs: Props, preview: bool) -> tuple[str, Props]:
         manager = f"pulumi-kubernetes-{secrets.token_hex(4)}"
-        with _refusing():
+        with refusing():
             if preview:
                 # If the object exists, this is a replacement, and the old one will be gone by then.
                 is_new = not paths.has_unknowns(inputs) and self._live(inputs) is None
@@ -82,7 +84,7 @@ class KubernetesProvider:
 
     def read(self, type_: str, id_: str, inputs: Props, outputs: Props) -> Props | None:
         namespace, _, name = id_.rpartition("/")
-        with _refusing():
+        with refusing():
             live = self._live({**inputs, **outputs, "metadata": {"name": name, "namespace": namespace}})
             manager = outputs.get(_MANAGER) or (_manager_of(live) if live and inputs else None)
             if live is None or manager is None:
@@ -105,7 +107,7 @@ class KubernetesProvider:
         if preview and paths.has_unknowns(news):
             return news
         manager = old_outputs[_MANAGER]
-        with _refusing():
+        with refusing():
             live = self._live(news)
             obj = respecting_ignored(news, live, ignored, manager) if live else news
             if preview:
@@ -113,10 +115,12 @@ class KubernetesProvider:
             return self._awaited(news, self._apply(type_, obj, manager))
 
     def delete(self, type_: str, id_: str, outputs: Props) -> None:
-        with _refusing():
+        with refusing():
             live = self._live(outputs)
             if live is None or annotation(live, _CLUSTER) not in (None, annotation(outputs, _CLUSTER)):
                 return
+            if type_ == "kubernetes:karpenter.sh/v1:NodePool":
+                require_working_controller(self._kube, Store(self._layout.cloud_state), id_)
             if _is_patch(type_):
                 # Applying nothing gives up the fields that the patch had set.
                 metadata = {key: live["metadata"].get(key) for key in ("name", "namespace")}
@@ -182,7 +186,7 @@ class KubernetesProvider:
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def refusing() -> Iterator[None]:
     try:
         yield
     except KubeError as error:

@@ -24,9 +24,9 @@ def _aws(layout: Layout) -> Plugin:
 
 def _kubernetes(layout: Layout) -> Plugin:
     from kubetide_sandbox.kubernetes.config import is_another_cluster
-    from kubetide_sandbox.kubernetes.provider import KubernetesProvider
+    from kubetide_sandbox.kubernetes.helm import KubernetesWithHelm
 
-    return Plugin(lambda config: KubernetesProvider(layout, config), is_another_cluster)
+    return Plugin(lambda config: KubernetesWithHelm(layout, config), is_another_cluster)
 
 
 def _openstack(layout: Layout) -> Plugin:

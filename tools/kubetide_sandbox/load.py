@@ -1,0 +1,168 @@
+"""The CPU load that the user puts on workloads, served as metrics.k8s.io to the real HPA controller."""
+
+import json
+import re
+import ssl
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import parse_qsl
+
+from kubetide.spec.quantity import to_millicores
+from kubetide_sandbox.credentials import Credentials
+from kubetide_sandbox.errors import SandboxError
+from kubetide_sandbox.kube import Kube, KubeError, Obj
+from kubetide_sandbox.layout import Layout
+from kubetide_sandbox.model.kubelet import timestamp
+from kubetide_sandbox.model.objects import is_live, is_ready, name_of
+from kubetide_sandbox.store import Store
+
+_GROUP, _VERSION = "metrics.k8s.io", "v1beta1"
+_MOST_MILLICORES = 10**9
+_API = f"{_GROUP}/{_VERSION}"
+_PODS = re.compile(rf"/apis/{_API}(?:/namespaces/([a-z0-9-]+))?/pods")
+_RESOURCE = {"name": "pods", "singularName": "", "namespaced": True, "kind": "PodMetrics", "verbs": ["list"]}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    workload: str  # NAMESPACE/NAME
+    has_hpa: bool
+
+
+def set_load(layout: Layout, kubeconfig: Path, workload: str, cpu: str) -> Loaded:
+    """`workload` is the NAME or NAMESPACE/NAME of a Deployment or StatefulSet."""
+    try:
+        millicores = to_millicores(cpu)
+    except ValueError:
+        millicores = -1
+    if not 0 <= millicores <= _MOST_MILLICORES:
+        raise SandboxError(f"{cpu} is not a load: give cores or millicores, such as 2 or 1500m, up to a million cores")
+    with Kube(kubeconfig) as kube:
+        there = {_id(each): each for kind in ("StatefulSet", "Deployment") for each in kube.list("apps/v1", kind)}
+        found = sorted(id_ for id_, each in there.items() if workload in (id_, name_of(each)))
+        if len(found) != 1:
+            problem = "is more than one" if found else "is no"
+            choices = ", ".join(found or sorted(there)) or "none yet"
+            raise SandboxError(f"there {problem} workload {workload} in the sandbox: name one of these: {choices}")
+        target = there[found[0]]
+        with _store(layout).transaction() as state:
+            state.setdefault("loads", {})[found[0]] = {"kind": target["kind"], "millicores": millicores}
+        _register(kube, state["port"])
+        scalers = kube.list("autoscaling/v2", "HorizontalPodAutoscaler", target["metadata"]["namespace"])
+        return Loaded(found[0], any(each["spec"]["scaleTargetRef"]["name"] == name_of(target) for each in scalers))
+
+
+class MetricsServer:
+    """Serves while it is entered, which is as long as the control plane runs.
+
+    An API that is registered but does not answer keeps namespaces Terminating. So it is registered with the first
+    load, and again at each start, when the port is a new one.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def __enter__(self) -> Self:
+        credentials, tls = Credentials(self._layout), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(credentials.certificate, credentials.key)
+        self._listener = listener = _Listener(("127.0.0.1", 0), _Handler)
+        listener.socket = tls.wrap_socket(listener.socket, server_side=True, do_handshake_on_connect=False)
+        listener.kube, listener.store = Kube(self._layout.kubeconfig), _store(self._layout)
+        threading.Thread(target=listener.serve_forever, args=(0.2,), daemon=True).start()
+        with listener.store.transaction() as state:
+            state["port"] = listener.server_port
+        if state.get("loads"):
+            _register(listener.kube, listener.server_port)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.shutdown()
+        self._listener.server_close()
+        self._listener.kube.close()
+
+
+class _Listener(ThreadingHTTPServer):
+    kube: Kube
+    store: Store
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Listener
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self) -> None:
+        try:
+            answer = self._answer()
+            status = 200 if answer else 404
+        except KubeError:
+            answer, status = None, 503
+        body = json.dumps(answer or {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status})
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def _answer(self) -> Obj | None:
+        path, _, query = self.path.partition("?")
+        if path == f"/apis/{_API}":
+            return {"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": _API, "resources": [_RESOURCE]}
+        if (asked := _PODS.fullmatch(path)) is None:
+            return None
+        kube, loads = self.server.kube, self.server.store.read().get("loads", {})
+        shares = {pod: share for id_, load in loads.items() for pod, share in _shares(kube, id_, load).items()}
+        pods = kube.list("v1", "Pod", asked[1], labels=dict(parse_qsl(query)).get("labelSelector", ""))
+        items = [_sample(pod, shares[_id(pod)]) for pod in pods if _id(pod) in shares]
+        return {"apiVersion": _API, "kind": "PodMetricsList", "metadata": {}, "items": items}
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+def _shares(kube: Kube, id_: str, load: Obj) -> dict[str, int]:
+    """Millicores for each ready pod. They are whole, since the HPA rounds each sample up."""
+    namespace, _, name = id_.partition("/")
+    if (target := kube.get("apps/v1", load["kind"], name, namespace)) is None:
+        return {}
+    labels = ",".join(f"{key}={value}" for key, value in target["spec"]["selector"].get("matchLabels", {}).items())
+    pods = kube.list("v1", "Pod", namespace, labels=labels)
+    ready = [pod for pod in pods if is_live(pod) and is_ready(pod) and "deletionTimestamp" not in pod["metadata"]]
+    return {_id(pod): (load["millicores"] + index) // len(ready) for index, pod in enumerate(ready)}
+
+
+def _sample(pod: Obj, millicores: int) -> Obj:
+    containers = [
+        {"name": each["name"], "usage": {"cpu": f"{0 if index else millicores}m"}}
+        for index, each in enumerate(pod["spec"]["containers"])
+    ]
+    metadata = {key: pod["metadata"].get(key) for key in ("name", "namespace", "labels")}
+    # The HPA discards a sample whose window began before the pod was ready.
+    return {"metadata": metadata, "timestamp": timestamp(), "window": "1s", "containers": containers}
+
+
+def _register(kube: Kube, port: int) -> None:
+    service = {"name": "sandbox-metrics", "namespace": "kube-system"}
+    loopback = {"type": "ExternalName", "externalName": "localhost"}
+    kube.apply({"apiVersion": "v1", "kind": "Service", "metadata": service, "spec": loopback})
+    spec = {
+        "group": _GROUP,
+        "version": _VERSION,
+        "groupPriorityMinimum": 100,
+        "versionPriority": 100,
+        "insecureSkipTLSVerify": True,
+        "service": service | {"port": port},
+    }
+    metadata = {"name": f"{_VERSION}.{_GROUP}"}
+    kube.apply({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec})
+
+
+def _store(layout: Layout) -> Store:
+    return Store(layout.root / "load.json")
+
+
+def _id(obj: Obj) -> str:
+    return f"{obj['metadata']['namespace']}/{name_of(obj)}"
