@@ -30,6 +30,10 @@ def _sync(kube: Kube, seen: Snapshot, pod: Obj) -> None:
         return
     path = kube.path("v1", "Pod", name_of(pod), metadata["namespace"])
     if node not in seen.nodes or "deletionTimestamp" in metadata:
+        # The Job controller keeps its finalizer on a pod, and so the pod on its node, until it has ended.
+        if metadata.get("finalizers") and pod["status"].get("phase") not in ("Succeeded", "Failed"):
+            ended = {"status": {"phase": "Failed"}}
+            kube.patch("v1", "Pod", name_of(pod), ended, metadata["namespace"], subresource="status")
         kube.request("DELETE", path, {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}})
     elif pod["status"].get("phase") == "Pending":
         patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": _running(pod)}
