@@ -103,7 +103,8 @@ def _config_problems(config: NodeConfig, cluster: Props) -> Iterator[str]:
 
 
 def _role_problems(cloud: Cloud, cluster: Props, role: Props | None) -> Iterator[str]:
-    if role is None or not trusts(role, "Service", "ec2.amazonaws.com", "sts:AssumeRole"):
+    ec2 = "ec2.amazonaws.com" + (".cn" if cluster["region"].startswith("cn-") else "")
+    if role is None or not trusts(role, "Service", ec2, "sts:AssumeRole"):
         yield "it has no role that EC2 may assume"
         return
     if not cloud.find("access entry", clusterName=cluster["name"], principalArn=role["arn"], type="EC2_LINUX"):
