@@ -72,7 +72,7 @@ ERRORS = [
     (web(group="genral"), "known-group", "did you mean general?"),
     (web(replicas=2, **SCALED), "replicas-or-scale", "remove replicas"),
     (web(scale={"min": 5, "max": 2}), "scale-bounds", "above max"),
-    (web(scale={"min": 0, "max": 2}), "scale-bounds", "wake"),
+    (web(scale={"min": 0, "max": 2}), "wakes-from-zero", "wake"),
     (web(image=None, port=80), "deployed-by-us", "add image"),
     (web(limits={"cpu": "100m"}), "container", "below the request"),
     (web(namespace="My_Team"), "workload-name", "lower-case"),

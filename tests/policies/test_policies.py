@@ -17,6 +17,7 @@ CA = "k8s.io/cluster-autoscaler"
 ISSUER = "oidc.eks.eu-central-1.amazonaws.com/id/ABC"
 RBAC = "kubernetes:rbac.authorization.k8s.io/v1"
 DEPLOYMENT = "kubernetes:apps/v1:Deployment"
+RELEASE = "kubernetes:helm.sh/v3:Release"
 MKS_GROUP = "selectel:index/mksNodegroupV1:MksNodegroupV1"
 CONTAINER = "spec.template.spec.containers.0"
 USER_DATA = (
@@ -142,6 +143,7 @@ EKS = {
         {"spec": "class"},
     ),
     "web": (DEPLOYMENT, deployment("web", "nginx"), {}),
+    "metrics": (RELEASE, {"chart": "metrics-server"}, {}),
     "hpa": (
         "kubernetes:autoscaling/v2:HorizontalPodAutoscaler",
         NAMED | {"spec": {"minReplicas": 2, "scaleTargetRef": {"kind": "Deployment", "name": "web"}}},
@@ -200,7 +202,61 @@ def writes(**statement):
 
 
 KARPENTER = ("kubernetes:helm.sh/v3:Release", {"chart": "oci://example.com/karpenter/karpenter"}, {})
+WEB_REF = {"kind": "Deployment", "name": "web"}
+KEDA = (RELEASE, {"chart": "keda"}, {})
+
+
+def keda(target, *triggers, **spec):
+    spec |= {"scaleTargetRef": {"name": target}, "triggers": [{"type": each} for each in triggers]}
+    return "kubernetes:keda.sh/v1alpha1:ScaledObject", NAMED | {"spec": spec}, {}
+
+
+def vpa(**policy):
+    spec = {"targetRef": WEB_REF, "resourcePolicy": {"containerPolicies": [policy]}}
+    return "kubernetes:autoscaling.k8s.io/v1:VerticalPodAutoscaler", NAMED | {"spec": spec}, {}
+
+
+def chart(name, **values):
+    return RELEASE, {"chart": name, "values": values}, {}
+
+
+MEMORY = {"controlledResources": ["memory"]}
+QUOTA = ("kubernetes:core/v1:ResourceQuota", NAMED | {"spec": {"hard": {"requests.cpu": "12"}}}, {})
+WITH_KARPENTER = {"ca": None, "karpenter": chart("karpenter", settings={"interruptionQueue": UNKNOWN})}
 MISTAKES = [
+    ("scale-bounds", EKS, {"hpa.spec.maxReplicas": 1}, "above max"),
+    ("vpa-conflict", EKS, {"vpa": vpa()}, "by cpu"),
+    ("one-scaler", EKS, {"second": keda("web", "kafka", minReplicaCount=2)}, "two scalers"),
+    (
+        "one-scaler",
+        EKS,
+        {
+            "share": chart(
+                "cluster-proportional-autoscaler", options={"target": "deployment/web", "namespace": "kube-system"}
+            )
+        },
+        "two",
+    ),
+    ("one-scaler", EKS, {"vpa": vpa(**MEMORY), "second": vpa(**MEMORY)}, "two VPAs"),
+    (
+        "one-metrics-api",
+        EKS,
+        {"keda": KEDA, "adapter": chart("prometheus-adapter", rules={"external": [{}]})},
+        "external",
+    ),
+    (
+        "one-metrics-api",
+        EKS,
+        {"adapter": chart("prometheus-adapter", rules={"resource": {"cpu": {}}})},
+        "metrics.k8s.io",
+    ),
+    ("metrics-are-served", EKS, {"metrics": None}, "metrics.k8s.io"),
+    ("metrics-are-served", EKS, {"hpa.spec.metrics": [{"type": "Pods"}]}, "custom.metrics"),
+    ("wakes-from-zero", EKS, {"idle": keda("other", "cpu")}, "wake"),
+    ("wakes-from-zero", EKS, {"hpa.spec.minReplicas": 0, "budget": None}, "wake"),
+    ("one-interruption-handler", EKS, WITH_KARPENTER | {"handler": chart("aws-node-termination-handler")}, "both act"),
+    ("quota-holds-the-peak", EKS, {"quota": QUOTA, "hpa.spec.maxReplicas": 10}, "need 15"),
+    ("vpa-fits-a-node", EKS, {"vpa": vpa(**MEMORY, maxAllowed={"memory": "64Gi"})}, "fits no node"),
     ("group-bounds", EKS, {"managed.scalingConfig.minSize": 9}, "above max"),
     ("group-bounds", MKS, {"base.autoscaleMinNodes": 9}, "above max"),
     ("group-ceiling", EKS, {"asg.maxSize": 2000}, "ceiling of 1000"),
@@ -293,6 +349,16 @@ def paths(value, prefix):
 def test_an_unknown_value_anywhere_is_never_taken_for_a_mistake(declared):
     places = [path for name, (_, inputs, _) in declared.items() for path in paths(inputs, name)]
     assert {path: found for path in places if (found := violations(program(declared, {path: UNKNOWN})))} == {}
+
+
+def test_scalers_that_keep_to_their_own_pass():
+    others = {
+        "vpa": vpa(**MEMORY),
+        "keda": KEDA,
+        "idle": keda("other", "kafka"),
+        "adapter": chart("prometheus-adapter"),
+    }
+    assert violations(program(EKS, others | {"quota": QUOTA, "hpa.spec.maxReplicas": 8})) == []
 
 
 def test_limits_are_configured_and_one_resource_can_be_waived():

@@ -58,7 +58,7 @@ def subnet_addresses(stack: Stack) -> Iterator[Finding]:
 
 def quotas(stack: Stack, quota: Quotas) -> Iterator[Finding]:
     needs: Counter[tuple[str, str, str]] = Counter()
-    for name, group in stack.node_groups.items():
+    for group in stack.node_groups.values():
         instance = instances_of(group)[0]
         family = instance.name[: next(index for index, letter in enumerate(instance.name) if not letter.isalpha())]
         for families, (title, on_demand, spot) in _VCPU_QUOTAS.items():

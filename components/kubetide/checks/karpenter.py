@@ -36,7 +36,8 @@ def other_engines_key(stack: Stack) -> Iterator[Finding]:
         if group.model_dump(exclude_unset=True).get(key)
     ]
     for path in paths:
-        message = f"this is for {'the Cluster Autoscaler' if used else 'Karpenter'}, and the engine is {stack.autoscaler.engine}"
+        other = "the Cluster Autoscaler" if used else "Karpenter"
+        message = f"this is for {other}, and the engine is {stack.autoscaler.engine}"
         yield Finding.error(path, message, "remove it, or change autoscaler.engine")
 
 

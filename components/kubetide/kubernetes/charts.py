@@ -33,7 +33,7 @@ def install(name: str, chart: Chart, parent: Component, after: Sequence[pulumi.R
 
 
 class PodScalingCharts(Component):
-    """Each chart that something in the stack needs, unless it is `installed`. Give `releases` to Workloads and Headroom."""
+    """Each chart that the stack needs, unless it is `installed`. Give `releases` to Workloads and Headroom."""
 
     def __init__(
         self,

@@ -43,7 +43,7 @@ class ScalingPolicy(Model):
 class ScalingRules(Model):
     stabilization_window_seconds: Count | None = Field(default=None, le=3600, description="How far it looks back.")
     select_policy: Literal["Max", "Min", "Disabled"] | None = Field(default=None, description="Which policy wins.")
-    policies: Many[ScalingPolicy] = []
+    policies: Many[ScalingPolicy] = Field(default=[])
     tolerance: Amount | None = Field(default=None, description="Kubernetes 1.35+: the deviation that is ignored.")
 
 

@@ -1,6 +1,6 @@
 """Every policy of the pack, by subject."""
 
-from kubetide_policies.rules import autoscaler, groups, headroom, identity, pods, selectel
+from kubetide_policies.rules import autoscaler, groups, headroom, identity, pod_scaling, pods, selectel
 
 BY_SUBJECT = {
     "Node groups": groups.POLICIES,
@@ -8,6 +8,7 @@ BY_SUBJECT = {
     "The autoscaler": autoscaler.POLICIES,
     "Headroom": headroom.POLICIES,
     "Pods": pods.POLICIES,
+    "Pod scaling": pod_scaling.POLICIES,
     "Selectel": selectel.POLICIES,
 }
 POLICIES = [policy for policies in BY_SUBJECT.values() for policy in policies]

@@ -10,7 +10,7 @@ from kubetide.checks.capacity import misfit
 from kubetide.checks.headroom import placeholder_priority_problem
 from kubetide.spec.quantity import GIB, MIB
 from kubetide_policies.node_groups import ASG, MANAGED, MKS, AwsGroup, is_node_group
-from kubetide_policies.pods import HELM, Autoscaler, is_placeholder, pod_template, runs_karpenter
+from kubetide_policies.pods import HELM, Autoscaler, containers, is_placeholder, pod_template, runs_karpenter
 from kubetide_policies.policy import Policy, Problems, Violations
 from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, number
 
@@ -92,20 +92,25 @@ def _free_room(program: Program, group: Resource) -> list[Resources] | None:
     )
 
 
+def nodes_beside(program: Program, workload: Resource) -> list[Group]:
+    """A node of each group that it may run on; none at all if the size of one is out of sight."""
+    selector = dig(pod_template(workload), "spec.nodeSelector")
+    groups = [each for each in program.beside(workload, MANAGED, ASG, *MKS) if is_node_group(each)]
+    rooms = {
+        each: _free_room(program, each)
+        for each in groups
+        if not _ruled_out(each, selector if isinstance(selector, dict) else {})
+    }
+    if any(map(runs_karpenter, program.resources)) or not all(rooms.values()) or not program.cluster_of(workload):
+        return []
+    return [Group(group.name, free, free, {}, (), 0, 1) for group, room in rooms.items() for free in room or []]
+
+
 def pod_fits_a_node(program: Program) -> Violations:
     """A placeholder fits a node of the program's groups, after reservations and DaemonSets."""
-    if any(map(runs_karpenter, program.resources)):
-        return
     for placeholder in filter(is_placeholder, program.resources):
-        spec = pod_template(placeholder)["spec"]
-        selector = spec["nodeSelector"] if isinstance(spec.get("nodeSelector"), dict) else {}
-        groups = [each for each in program.beside(placeholder, MANAGED, ASG, *MKS) if is_node_group(each)]
-        rooms = {each: _free_room(program, each) for each in groups if not _ruled_out(each, selector)}
-        sizes = {"containers": [{"resources": dig(each, "resources") or {}} for each in spec["containers"]]}
-        if rooms and all(rooms.values()) and is_known(sizes):
-            nodes = [
-                Group(group.name, free, free, {}, (), 0, 1) for group, room in rooms.items() for free in room or []
-            ]
+        sizes = {"containers": [{"resources": dig(each, "resources") or {}} for each in containers(placeholder)]}
+        if is_known(sizes) and (nodes := nodes_beside(program, placeholder)):
             try:
                 yield placeholder, misfit(Pods(placeholder.name, requests_of(sizes), 1), nodes)
             except ValueError as error:

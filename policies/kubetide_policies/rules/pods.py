@@ -1,9 +1,8 @@
 """Pods and their autoscalers."""
 
-import math
 from collections.abc import Iterator
-from typing import Any
 
+from kubetide.checks.pod_scaling import DAEMON_SET_IS_SCALED, budget_problem
 from kubetide.checks.workloads import REPLICAS_WHILE_SCALED
 from kubetide_policies.pods import containers, pod_template
 from kubetide_policies.policy import Policy, Problems, Violations
@@ -21,7 +20,7 @@ def target_of(program: Program, scaler: Resource, path: str = "spec.scaleTargetR
     return program.object(scaler, kind, name, scaler.namespace) or next(iter(by_source), None)
 
 
-def _scaled(program: Program) -> Iterator[tuple[Resource, Resource]]:
+def scaled(program: Program) -> Iterator[tuple[Resource, Resource]]:
     return ((scaler, target) for scaler in program.all(*SCALERS) if (target := target_of(program, scaler)))
 
 
@@ -42,7 +41,7 @@ def pod_requests(resource: Resource) -> Problems:
 
 def replicas_or_scale(program: Program) -> Violations:
     """A scaled workload states no `replicas`."""
-    for _, target in _scaled(program):
+    for _, target in scaled(program):
         if number(target["spec.replicas"]) is not None and not target.ignores("spec.replicas"):
             yield target, REPLICAS_WHILE_SCALED
 
@@ -50,7 +49,7 @@ def replicas_or_scale(program: Program) -> Violations:
 def hpa_target(resource: Resource) -> Problems:
     """No HPA points at a DaemonSet."""
     if resource.is_a(*SCALERS) and resource["spec.scaleTargetRef.kind"] == "DaemonSet":
-        yield "a DaemonSet has no replica count to change", "remove the scaler, or use a Deployment"
+        yield DAEMON_SET_IS_SCALED
 
 
 def _fewest_pods(program: Program, budget: Resource) -> int | None:
@@ -73,21 +72,11 @@ def _fewest_pods(program: Program, budget: Resource) -> int | None:
     return sum(counts.values()) if counts and is_known(list(counts.values())) else None
 
 
-def _pods(amount: Any, total: int) -> int | None:
-    if isinstance(amount, str) and amount.removesuffix("%").isdigit():
-        return math.ceil(int(amount[:-1]) * total / 100) if amount.endswith("%") else int(amount)
-    return number(amount)
-
-
 def disruption_budget(program: Program) -> Violations:
     """A disruption budget allows an eviction, even at the workload's minimum."""
-    fix = "use maxUnavailable: 1"
     for budget in program.all("PodDisruptionBudget"):
-        fewest, keep = _fewest_pods(program, budget), budget["spec.minAvailable"]
-        if _pods(budget["spec.maxUnavailable"], 100) == 0 or keep == "100%":
-            yield budget, ("it allows no eviction, so no node with these pods can be drained", fix)
-        elif fewest and (_pods(keep, fewest) or 0) >= fewest:
-            yield budget, (f"minAvailable is {keep} and there may be only {fewest} pods, so none could be evicted", fix)
+        limits = budget["spec.maxUnavailable"], budget["spec.minAvailable"]
+        yield budget, budget_problem(*limits, _fewest_pods(program, budget))
 
 
 POLICIES = [

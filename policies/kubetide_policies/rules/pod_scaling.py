@@ -1,0 +1,242 @@
+"""Pod autoscalers that do not work together, or have nothing to work from."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from kubetide.capacity.reading import requests_of, resources_of
+from kubetide.capacity.resources import Resources
+from kubetide.capacity.scaling import Pods
+from kubetide.checks.capacity import misfit
+from kubetide.checks.groups import bounds_problem
+from kubetide.checks.karpenter import TWO_INTERRUPTION_HANDLERS
+from kubetide.checks.pod_scaling import EXTERNAL_API_TWICE, TWO_SCALERS, vpa_conflict_problem, zero_problem
+from kubetide.checks.sharing import quota_problem
+from kubetide.derive.quotas import with_surge
+from kubetide_policies.pods import HELM, containers, installs_chart
+from kubetide_policies.policy import Policy, Problems, Violations
+from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed, number
+from kubetide_policies.rules.headroom import nodes_beside
+from kubetide_policies.rules.pods import HPA, SCALERS, scaled
+
+VPA = "VerticalPodAutoscaler"
+_RESOURCES, _CUSTOM, _EXTERNAL = (f"{prefix}metrics.k8s.io" for prefix in ("", "custom.", "external."))
+_API_OF = {
+    "Resource": _RESOURCES,
+    "ContainerResource": _RESOURCES,
+    "Pods": _CUSTOM,
+    "Object": _CUSTOM,
+    "External": _EXTERNAL,
+}
+
+
+def _bounds(scaler: Resource) -> tuple[int | None, int | None]:
+    keys = (
+        {"minReplicas": 1, "maxReplicas": None} if scaler.is_a(HPA) else {"minReplicaCount": 0, "maxReplicaCount": 100}
+    )
+    low, high = (
+        default if scaler[f"spec.{key}"] is None else number(scaler[f"spec.{key}"]) for key, default in keys.items()
+    )
+    return low, high
+
+
+def _metrics(scaler: Resource) -> list[Any]:
+    return listed(scaler["spec.metrics"] or [{"type": "Resource", "resource": {"name": "cpu"}}])
+
+
+def _measured(scaler: Resource) -> list[Any]:
+    if scaler.is_a(HPA):
+        return [dig(each, "resource.name") or dig(each, "containerResource.name") for each in _metrics(scaler)]
+    return [each.get("type") for each in listed(scaler["spec.triggers"])]
+
+
+def _target(program: Program, scaler: Resource) -> tuple[Any, ...] | None:
+    """What it scales, in a form that is equal for two scalers of one workload."""
+    if installs_chart(scaler, "cluster-proportional-autoscaler"):
+        kind, _, name = str(scaler["values.options.target"]).partition("/")
+        parts = [scaler["values.options.namespace"] or scaler["namespace"] or "default", kind, name or UNKNOWN]
+    elif scaler.is_a(*SCALERS, VPA):
+        path = "spec.targetRef" if scaler.is_a(VPA) else "spec.scaleTargetRef"
+        parts = [scaler.namespace, scaler[f"{path}.kind"] or "Deployment", scaler[f"{path}.name"]]
+        if parts[2] is UNKNOWN and (sources := program.referred_to(scaler, "spec", "Deployment", "StatefulSet")):
+            parts[2] = sources[0].urn
+    else:
+        return None
+    return (
+        (program.cluster_of(scaler) or scaler.provider, *(str(each).lower() for each in parts))
+        if is_known(parts)
+        else None
+    )
+
+
+def _by_target(program: Program) -> Iterator[tuple[list[Resource], list[Resource]]]:
+    """For each workload, what counts its pods and what sizes them."""
+    found = defaultdict(list)
+    for resource in program.resources:
+        if target := _target(program, resource):
+            found[target].append(resource)
+    for scalers in found.values():
+        yield [each for each in scalers if not each.is_a(VPA)], [each for each in scalers if each.is_a(VPA)]
+
+
+def _container_policies(vpa: Resource) -> list[Any]:
+    stated = vpa["spec.resourcePolicy.containerPolicies"] or [{}]
+    return [each for each in listed(stated) if each.get("mode") != "Off"]
+
+
+def scale_bounds(resource: Resource) -> Problems:
+    """A pod autoscaler's minimum is not above its maximum."""
+    low, high = _bounds(resource) if resource.is_a(*SCALERS) else (None, None)
+    if low is not None and high is not None:
+        yield bounds_problem(low, high)
+
+
+def wakes_from_zero(resource: Resource) -> Problems:
+    """A workload goes to zero only if something other than CPU or memory wakes it."""
+    if resource.is_a(*SCALERS) and is_known([resource["spec.metrics"], resource["spec.triggers"]]):
+        can_wake = any(each not in ("cpu", "memory") for each in _measured(resource))
+        yield zero_problem(0 if _bounds(resource)[0] == 0 else 1, can_wake)
+
+
+def vpa_conflict(program: Program) -> Violations:
+    """No VPA sizes the resource by which the same pods are counted."""
+    for counting, sizing in _by_target(program):
+        measured = [
+            name for each in counting if each.is_a(*SCALERS) for name in _measured(each) if isinstance(name, str)
+        ]
+        for vpa in sizing:
+            sized = [
+                name
+                for each in _container_policies(vpa)
+                for name in listed(each.get("controlledResources") or ["cpu", "memory"])
+            ]
+            if (mode := vpa["spec.updatePolicy.updateMode"]) is not UNKNOWN:
+                yield vpa, vpa_conflict_problem(measured, sized, mode or "Recreate")
+
+
+def one_scaler(program: Program) -> Violations:
+    """A workload has one HPA, ScaledObject or proportional autoscaler, and one VPA."""
+    for counting, sizing in _by_target(program):
+        yield from ((each, TWO_SCALERS) for each in counting[1:])
+        yield from ((each, ("two VPAs size the same pods, with no defined result", "keep one")) for each in sizing[1:])
+
+
+def _served_by(resource: Resource) -> list[str]:
+    if installs_chart(resource, "metrics-server") or (
+        resource.is_a("Addon") and resource["addonName"] == "metrics-server"
+    ):
+        return [_RESOURCES]
+    if installs_chart(resource, "keda"):
+        return [_EXTERNAL]
+    if installs_chart(resource, "prometheus-adapter"):
+        rules = {_RESOURCES: "resource", _CUSTOM: "custom", _EXTERNAL: "external"}
+        stated = [api for api, key in rules.items() if resource[f"values.rules.{key}"] not in (None, [], {}, UNKNOWN)]
+        return list({*stated, *([] if resource["values.rules.default"] is False else [_CUSTOM])})
+    return [resource["spec.group"]] if resource.is_a("APIService") else []
+
+
+def one_metrics_api(program: Program) -> Violations:
+    """Each metrics API has one server."""
+    first: dict[tuple[Resource | None, str], Resource] = {}
+    for resource in program.resources:
+        for api in set(_served_by(resource)) & set(_API_OF.values()):
+            if (other := first.setdefault((program.cluster_of(resource), api), resource)) is not resource:
+                yield (
+                    resource,
+                    EXTERNAL_API_TWICE if api == _EXTERNAL else (f"it and {other.name} both serve {api}", "keep one"),
+                )
+
+
+def metrics_are_served(program: Program) -> Violations:
+    """Something serves each metric that an HPA reads. Advisory, since it may be installed from elsewhere."""
+    for hpa in program.all(HPA):
+        cluster, others = program.cluster_of(hpa), program.beside(hpa, *HELM, "Addon", "APIService")
+        served = {api for each in others for api in _served_by(each)} | (
+            {_RESOURCES} if cluster and "Mks" in cluster.type else set()
+        )
+        if cluster and is_known([[each["chart"], each["values.rules"]] for each in others]):
+            for api in {_API_OF.get(each.get("type")) for each in _metrics(hpa)} - served - {None}:
+                yield (
+                    hpa,
+                    (f"nothing in this program serves {api}, which it reads", "install Metrics Server, or an adapter"),
+                )
+
+
+def one_interruption_handler(program: Program) -> Violations:
+    """Karpenter's interruption queue and the Node Termination Handler are not used together."""
+    queued = {
+        program.cluster_of(each)
+        for each in program.resources
+        if installs_chart(each, "karpenter") and each["values.settings.interruptionQueue"]
+    }
+    for resource in program.resources:
+        images = [str(each.get("image")) for each in containers(resource)]
+        handles = installs_chart(resource, "aws-node-termination-handler") or any(
+            "aws-node-termination-handler" in each for each in images
+        )
+        if handles and program.cluster_of(resource) in queued:
+            yield resource, (TWO_INTERRUPTION_HANDLERS, "remove the handler")
+
+
+def _requests(workload: Resource) -> Resources | None:
+    sizes = {"containers": [{"resources": each.get("resources") or {}} for each in containers(workload)]}
+    try:
+        return requests_of(sizes) if sizes["containers"] and is_known(sizes) else None
+    except ValueError:
+        return None
+
+
+def _quantities(values: Any) -> Resources:
+    try:
+        return resources_of(values) if isinstance(values, dict) and is_known(values) else Resources()
+    except ValueError:
+        return Resources()
+
+
+def quota_holds_the_peak(program: Program) -> Violations:
+    """A namespace's quota holds its workloads at their maximum, in the middle of a rollout."""
+    most = {target: _bounds(scaler)[1] for scaler, target in scaled(program)}
+    for quota in program.all("ResourceQuota"):
+        hard = quota["spec.hard"]
+        only_some = quota["spec.scopes"] or any(
+            each.get("operator") != "NotIn" for each in listed(quota["spec.scopeSelector.matchExpressions"])
+        )
+        if only_some or not isinstance(hard, dict):
+            continue
+        need = Resources()
+        for each in program.beside(quota, "Deployment", "StatefulSet"):
+            if each.namespace == quota.namespace and (one := _requests(each)):
+                count = most.get(each) or number(each["spec.replicas"])
+                need += one * (
+                    with_surge(count, each.type.rpartition(":")[2])
+                    if each in most and count
+                    else 1
+                    if count is None
+                    else count
+                )
+        yield (
+            quota,
+            quota_problem(_quantities({key.removeprefix("requests."): value for key, value in hard.items()}), need),
+        )
+
+
+def vpa_fits_a_node(program: Program) -> Violations:
+    """A VPA's upper bound fits a node."""
+    for vpa in program.all(VPA):
+        for each in _container_policies(vpa):
+            if nodes := nodes_beside(program, vpa):
+                yield vpa, misfit(Pods(vpa.name, replace(_quantities(each.get("maxAllowed")), pods=1), 1), nodes)
+
+
+POLICIES = [
+    Policy(each=scale_bounds),
+    Policy(each=wakes_from_zero),
+    Policy(whole=vpa_conflict),
+    Policy(whole=one_scaler),
+    Policy(whole=one_metrics_api),
+    Policy(whole=metrics_are_served, advisory=True),
+    Policy(whole=one_interruption_handler),
+    Policy(whole=quota_holds_the_peak, advisory=True),
+    Policy(whole=vpa_fits_a_node, advisory=True),
+]

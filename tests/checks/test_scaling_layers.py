@@ -1,0 +1,102 @@
+import pytest
+
+from tests.support import AWS, GROUP, SELECTEL, WEB, findings
+
+KAFKA = {"type": "kafka", "metadata": {"bootstrapServers": "k:9092", "consumerGroup": "web"}}
+EXTERNAL = {"name": "queue_depth", "type": "external", "target": 5}
+PROMETHEUS = {"charts": {"prometheusUrl": "http://prometheus:9090"}}
+JOB = WEB | {"schedule": "0 2 * * *"}
+KARPENTER = {"autoscaler": {"engine": "karpenter"}}
+
+
+def web(scale=None, **keys):
+    return {"workloads": {"web": WEB | {"scale": {"max": 4} | (scale or {})} | keys}}
+
+
+def pool(**keys):
+    return KARPENTER | {"nodeGroups": {"general": {"karpenter": keys}}}
+
+
+@pytest.mark.parametrize(
+    ("base", "sections", "rule", "said"),
+    [
+        (AWS, web(vertical={"mode": "Initial"}), "vpa-conflict", "by cpu"),
+        (AWS, web(vertical={"mode": False}), None, ""),
+        (AWS, web({"triggers": [KAFKA]}, vertical={"mode": "Auto"}), None, ""),
+        (AWS, web(vertical={"resources": "memory", "max": {"memory": "64Gi"}}), "vpa-fits-a-node", "fits no node"),
+        (
+            AWS,
+            web({"triggers": [KAFKA], "metrics": [{"name": "rps", "target": 1}]}) | PROMETHEUS,
+            "one-scaler",
+            "triggers",
+        ),
+        (
+            AWS,
+            web({"metrics": [EXTERNAL]}) | {"charts": PROMETHEUS["charts"] | {"installed": "keda"}},
+            "one-metrics-api",
+            "both",
+        ),
+        (AWS, web({"metrics": [EXTERNAL]}), "metrics-are-served", "queue_depth"),
+        (AWS, web(kind="DaemonSet"), "hpa-target", "no replica count"),
+        (AWS, web({"min": 0, "triggers": [{"type": "cpu", "metadata": {"value": 60}}]}), "wakes-from-zero", "wake"),
+        (AWS, web({"min": 0, "triggers": [KAFKA]}), None, ""),
+        (
+            AWS,
+            web({"triggers": [{"type": "kafka", "metadata": {"bootstrapServer": "k", "consumerGroup": "w"}}]}),
+            "triggers",
+            "rename",
+        ),
+        (
+            AWS,
+            web({"profile": "thrifty", "behavior": {"scaleUp": {"selectPolicy": "Min"}}}),
+            "scale-settings",
+            "one of",
+        ),
+        (AWS, web({"cpu": 0.7}), "invalid-value", "whole percent"),
+        (AWS, web({"min": 2}, disruptionBudget={"minAvailable": "51%"}), "disruption-budget", "only 2 pods"),
+        (AWS, web(disruptionBudget={"maxUnavailable": 0}), "disruption-budget", "no eviction"),
+        (AWS, web() | {"quotas": {"default": {"cpu": 2}}}, "quota-holds-the-peak", "need 2500m"),
+        (AWS, {"jobs": {"night": JOB | {"schedule": "0 24 * * *"}}}, "job-settings", "cron"),
+        (AWS, {"jobs": {"night": JOB | {"timeZone": "Berlin"}}}, "job-settings", "Europe/Berlin"),
+        (
+            AWS,
+            web()
+            | {
+                "headroom": {
+                    "day": {"for": "web", "pods": 3, "schedule": [{"start": "8:00", "end": "9:00", "pods": 2}]}
+                }
+            },
+            "headroom-schedule",
+            "only adds",
+        ),
+        (AWS, {"charts": {"installed": ["karpenter"]}}, "one-node-autoscaler", "same pods"),
+        (AWS, {"autoscaler": {"engine": "karpenter", "scanInterval": "5s"}}, "other-engines-key", "scanInterval"),
+        (AWS, {"nodeGroups": {"general": {"karpenter": {"expireAfter": "1h"}}}}, "other-engines-key", "for Karpenter"),
+        (AWS, KARPENTER | {"nodeGroups": {"own": GROUP | {"kind": "asg"}}}, "one-interruption-handler", "managed"),
+        (
+            AWS,
+            pool(requirements=[{"key": "karpenter.k8s.aws/instance-famly", "values": "c7g"}]),
+            "node-pools",
+            "instance-family",
+        ),
+        (
+            AWS,
+            pool(requirements=[{"key": "karpenter.k8s.aws/instance-cpu", "operator": "Gt"}]),
+            "node-pools",
+            "one whole",
+        ),
+        (AWS, pool(disruption={"budgets": [{"nodes": 0, "duration": "1h"}]}), "node-pools", "go together"),
+        (
+            SELECTEL,
+            pool(requirements=[{"key": "karpenter.k8s.aws/instance-cpu", "values": 4}]),
+            "node-pools",
+            "k8s.selectel",
+        ),
+        (SELECTEL, KARPENTER | {"cluster": {"autoRepair": True}}, "karpenter-preconditions", "auto-repair"),
+        (SELECTEL, KARPENTER | {"nodeGroups": {"general": {"memory": "3Gi"}}}, "karpenter-preconditions", "4Gi"),
+    ],
+)
+def test_scalers_that_cannot_work_get_one_finding(base, sections, rule, said):
+    found = findings(base, **sections)
+    assert [finding.rule for finding in found] == ([rule] if rule else [])
+    assert said in "".join(map(str, found))
