@@ -11,6 +11,7 @@ from kubetide.spec import StackError
 from kubetide.spec.findings import errors_in
 from kubetide.spec.stack_file import parse_file
 from kubetide_cli import sandbox
+from kubetide_cli.plan.command import plan
 from kubetide_cli.stacks import load_checked, locate, show
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(sandbox.app, name="sandbox")
+app.command()(plan)
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A stack file, or the name of a stack under stacks/.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]

@@ -9,7 +9,7 @@ from kubetide.capacity.packing import Nodes, estimate, fill, share, spread
 from kubetide.capacity.placement import Group, Pods, admits, can_run
 from kubetide.capacity.resources import Resources
 
-__all__ = ["Group", "Pods", "Settled", "admits", "can_run", "expendable", "place", "scale_up", "settle"]
+__all__ = ["Group", "Pods", "Settled", "admits", "can_run", "expendable", "laid_out", "place", "scale_up", "settle"]
 
 DEFAULT_CUTOFF = -10
 MAX_NODES_PER_SCALE_UP = 1000
@@ -44,14 +44,19 @@ def settle(
 
 
 def place(nodes: Sequence[Nodes], pods: Iterable[Pods], strategy: Strategy = fill) -> list[Pods]:
-    """The pods that find no room. Higher priorities choose first, which is where preemption ends up; then the large."""
+    """The pods that find no room."""
+    return laid_out(nodes, pods, strategy)[1]
+
+
+def laid_out(nodes: Sequence[Nodes], pods: Iterable[Pods], strategy: Strategy) -> tuple[Sequence[Nodes], list[Pods]]:
+    """The nodes afterwards, and the pods left over. Higher priorities go first, as after preemption; then the large."""
     shape = nodes[0].group.free if nodes else Resources()
     pending = []
     for batch in sorted(pods, key=lambda batch: (-batch.priority, -share(batch.requests, shape))):
         nodes, left = strategy(nodes, batch)
         if left:
             pending.append(replace(batch, count=left))
-    return pending
+    return nodes, pending
 
 
 def scale_up(

@@ -1,0 +1,138 @@
+"""The HorizontalPodAutoscaler's arithmetic. The order of the operations matters: it rounds as Kubernetes does."""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+TOLERANCE = 0.1
+SYNC_SECONDS = 15
+_DEFAULT_RULES: dict[str, dict[str, Any]] = {
+    "scaleUp": {
+        "stabilizationWindowSeconds": 0,
+        "policies": [
+            {"type": "Pods", "value": 4, "periodSeconds": 15},
+            {"type": "Percent", "value": 100, "periodSeconds": 15},
+        ],
+    },
+    "scaleDown": {
+        "stabilizationWindowSeconds": 300,
+        "policies": [{"type": "Percent", "value": 100, "periodSeconds": 15}],
+    },
+}
+_LONGEST_MEMORY = 3600
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Like pods, in milli-units. A value of None is a pod with no sample."""
+
+    value: int | None
+    count: int = 1
+    ready: bool = True
+    request: int = 1000
+
+
+def _tolerated(ratio: float) -> bool:
+    return 1 - TOLERANCE <= ratio <= 1 + TOLERANCE
+
+
+def propose_per_pod(current: int, pods: Sequence[Samples], target: int, *, utilization: bool) -> int | None:
+    """For a target in percent of the request, or in milli-units a pod. None if no pod has a usable sample."""
+
+    def ratio_of(counted: Sequence[Samples]) -> float:
+        total = sum((each.value or 0) * each.count for each in counted)
+        if utilization:
+            return 100 * total // sum(each.request * each.count for each in counted) / target
+        return total // sum(each.count for each in counted) / target
+
+    pods = [each for each in pods if each.count]
+    ready = [each for each in pods if each.ready and each.value is not None]
+    missing = [each for each in pods if each.ready and each.value is None]
+    if not ready:
+        return None
+    ratio = ratio_of(ready)
+    starting = [each for each in pods if not each.ready] if ratio > 1 else []
+    if not missing and not starting:
+        return current if _tolerated(ratio) else math.ceil(ratio * sum(each.count for each in ready))
+
+    # Pods that say nothing are assumed to speak against the change.
+    def assumed(each: Samples) -> Samples:
+        busy = each.request * max(100, target) // 100 if utilization else target
+        return Samples(busy if ratio < 1 else 0, each.count, True, each.request)
+
+    counted = ready + [assumed(each) for each in missing + starting if ratio != 1]
+    again = ratio_of(counted)
+    proposal = math.ceil(again * sum(each.count for each in counted))
+    turned = (again > 1) != (ratio > 1) or (proposal > current) != (again > 1)
+    return current if _tolerated(again) or turned else proposal
+
+
+def propose_for_value(current: int, value: float, target: float, ready: int) -> int:
+    """For an Object or External metric with a target for the whole."""
+    if current == 0:
+        return math.ceil(value / target)
+    return current if _tolerated(value / target) else math.ceil(value / target * ready)
+
+
+def propose_for_average(current: int, value: float, target: float) -> int:
+    """For an Object or External metric with a target for each pod."""
+    return current if current and _tolerated(value / (target * current)) else math.ceil(value / target)
+
+
+def combine(current: int, proposals: Sequence[int | None]) -> int:
+    """The largest wins. While a metric fails, the others may only add pods."""
+    known = [each for each in proposals if each is not None]
+    return max(known + [current] * (len(known) < len(proposals) or not known))
+
+
+@dataclass
+class Hpa:
+    """`behavior` is the object's own. `proposals` and `changes` are its memory: each a time and a number of pods."""
+
+    min: int
+    max: int
+    behavior: Mapping[str, Any] | None = None
+    proposals: deque[tuple[float, int]] = field(default_factory=deque)
+    changes: deque[tuple[float, int]] = field(default_factory=deque)
+
+    def decide(self, now: float, current: int, proposal: int) -> int:
+        for memory in (self.proposals, self.changes):
+            while memory and memory[0][0] < now - _LONGEST_MEMORY:
+                memory.popleft()
+        wanted = current
+        if self.min <= current <= self.max:
+            self.proposals.append((now, proposal))
+            wanted = self._unruled(now, current) if self.behavior is None else self._ruled(now, current)
+        wanted = min(max(wanted, self.min), self.max)
+        if wanted != current:
+            self.changes.append((now, wanted - current))
+        return wanted
+
+    def _recent(self, now: float, seconds: float) -> list[int]:
+        return [pods for time, pods in self.proposals if time > now - seconds or time == now]
+
+    def _unruled(self, now: float, current: int) -> int:
+        return min(max(self._recent(now, 300)), max(2 * current, 4))
+
+    def _ruled(self, now: float, current: int) -> int:
+        up, down = (
+            _DEFAULT_RULES[key] | dict((self.behavior or {}).get(key) or {}) for key in ("scaleUp", "scaleDown")
+        )
+        stable = max(current, min(self._recent(now, up["stabilizationWindowSeconds"])))
+        stable = min(stable, max(self._recent(now, down["stabilizationWindowSeconds"])))
+        sign, rules = (1, up) if stable > current else (-1, down)
+        if stable == current or rules.get("selectPolicy") == "Disabled":
+            return current
+        allowed = [max(0, sign * (self._limit(now, current, policy, sign) - current)) for policy in rules["policies"]]
+        return current + sign * min(
+            abs(stable - current), (min if rules.get("selectPolicy") == "Min" else max)(allowed)
+        )
+
+    def _limit(self, now: float, current: int, policy: Mapping[str, Any], sign: int) -> int:
+        base = current - sum(pods for time, pods in self.changes if time > now - policy["periodSeconds"])
+        value: int = policy["value"]
+        if policy["type"] == "Pods":
+            return base + sign * value
+        return math.ceil(base * (1 + value / 100)) if sign > 0 else int(base * (1 - value / 100))

@@ -1,0 +1,54 @@
+"""What a stack costs. Where no price is known, none is made up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kubetide.capacity.prices import HOURS_A_MONTH, hourly_prices
+from kubetide.spec import Stack
+from kubetide.spec.quantity import GIB, to_bytes
+
+# By the hour, but disks by the GiB and month. No maintained table has these by region.
+EXTRAS = {"control-plane": 0.10, "nat": 0.045, "disk": 0.08}
+EXTRAS_SOURCE = "AWS's list prices in us-east-1 of 2025, with EKS in standard support, and without traffic"
+
+
+@dataclass(frozen=True)
+class Prices:
+    """`stated` overrides the table: an hourly price by group or instance type, or one of EXTRAS."""
+
+    stack: Stack
+    stated: Mapping[str, float] = field(default_factory=dict)
+
+    def of_type(self, name: str) -> float | None:
+        return self.stated.get(name, hourly_prices(self.stack.region).get(name))
+
+    def of_node(self, name: str) -> float | None:
+        """On demand, AWS tries the types in order. For spot, the dearest is the ceiling."""
+        group = self.stack.node_groups[name]
+        prices = [self.of_type(each) for each in (group.instance_types if group.spot else group.instance_types[:1])]
+        return self.stated.get(name, max(filter(None, prices), default=None) if None not in prices else None)
+
+    def hourly(self, nodes: Mapping[str, float]) -> float | None:
+        prices = {name: self.of_node(name) for name, count in nodes.items() if count}
+        return None if None in prices.values() else sum((price or 0) * nodes[name] for name, price in prices.items())
+
+    def monthly(self, nodes: Mapping[str, int]) -> float | None:
+        return None if (hourly := self.hourly(nodes)) is None else round(hourly * HOURS_A_MONTH, 2)
+
+    def is_ceiling(self, nodes: Mapping[str, int]) -> bool:
+        """Whether spot nodes are counted at the on-demand price."""
+        spot = [name for name, count in nodes.items() if count and self.stack.node_groups[name].spot]
+        return any(name not in self.stated for name in spot) and self.hourly(nodes) is not None
+
+    def monthly_extras(self, nodes: Mapping[str, int]) -> dict[str, float] | None:
+        stack, prices = self.stack, EXTRAS | dict(self.stated)
+        if stack.cluster.cloud != "aws":
+            return None
+        network, own = stack.cluster.network, not stack.cluster.existing
+        gateways = 0 if network.id or not own else 1 if network.nat == "single" else len(stack.zones)
+        gib = sum(count * to_bytes(stack.node_groups[name].disk_size) // GIB for name, count in nodes.items())
+        return {
+            "controlPlane": round(own * prices["control-plane"] * HOURS_A_MONTH, 2),
+            "nat": round(gateways * prices["nat"] * HOURS_A_MONTH, 2),
+            "disks": round(gib * prices["disk"], 2),
+        }
