@@ -1,11 +1,8 @@
 """The real API server as a judge. Only what an object needs in order to be judged is really created."""
 
 import time
-from contextlib import suppress
 
-import yaml
-
-from kubetide_sandbox.kube import KubeError, UnknownKind
+from kubetide_sandbox.kube import KubeError
 
 _RESTRICTED = "judge-restricted"
 
@@ -27,16 +24,6 @@ class ApiServer:
 
     def is_custom(self, obj):
         return obj["apiVersion"].rpartition("/")[0] not in self._own_groups
-
-    def define(self, directory):
-        """Installs the CRDs in a directory's YAML files."""
-        for path in sorted(directory.glob("*.yaml")):
-            for crd in filter(None, yaml.safe_load_all(path.read_text())):
-                if crd["kind"] == "CustomResourceDefinition":
-                    # A conversion webhook would make the API server dial out.
-                    crd["spec"].pop("conversion", None)
-                    self._kube.apply(crd, force=True)
-                    self._wait_until_served(crd["spec"])
 
     def refusal(self, obj):
         """Why strict validation refuses the object, or None."""
@@ -72,11 +59,3 @@ class ApiServer:
 
     def _ensure(self, api_version, kind, **metadata):
         self._kube.apply({"apiVersion": api_version, "kind": kind, "metadata": metadata})
-
-    def _wait_until_served(self, spec):
-        version = next(each["name"] for each in spec["versions"] if each["served"])
-        for _ in range(300):
-            with suppress(UnknownKind):
-                return self._kube.path(f"{spec['group']}/{version}", spec["names"]["kind"])
-            time.sleep(0.1)
-        raise TimeoutError(f"{spec['names']['kind']} is not served")

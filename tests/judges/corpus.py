@@ -82,6 +82,8 @@ def both_kinds(draw):
 
 @generated
 def private_in_own_vpc(draw):
+    policies = [{"type": "Percent", "value": draw.randint(1, 200), "periodSeconds": 1800}]
+    rules = {"stabilizationWindowSeconds": 3600, "policies": policies, "tolerance": 0.05}
     return config(
         cluster={
             "network": {"id": "vpc-0a1b2c3d4e5f60718", "subnets": [f"subnet-0a1b2c3d4e5f6071{n}" for n in range(2)]},
@@ -142,9 +144,35 @@ def private_in_own_vpc(draw):
                 "limits": {"cpu": "1", "memory": "1Gi"},
                 "safeToEvict": False,
                 "scale": {"min": 2, "max": draw.randint(3, 9)},
+                "disruptionBudget": {"minAvailable": 1},
+            },
+            "cache": {
+                **WEB,
+                "kind": "StatefulSet",
+                "disruptionBudget": {"enabled": True, "maxUnavailable": 1},
+                "scale": {
+                    "max": 3,
+                    "memory": "400Mi",
+                    "metrics": [{"name": "queue_depth", "type": "external", "target": 30, "labels": {"queue": "a"}}],
+                    "behavior": {"scaleUp": rules, "scaleDown": rules | {"selectPolicy": "Disabled"}},
+                },
+                "vertical": {"mode": "InPlace", "resources": ["cpu"], "min": {"cpu": "100m"}, "max": {"cpu": "1"}},
             },
             "train": {**WEB, "gpus": 1, "group": "gpu", "replicas": 0},
-            "theirs": {"cpu": "100m", "memory": "128Mi", "scale": {"max": 5}},
+            "theirs": {"cpu": "100m", "memory": "128Mi", "scale": {"max": 5}, "podLabels": {"app": "theirs"}},
+        },
+        charts={"prometheusUrl": "https://metrics.example.com/prometheus"},
+        quotas={"shop": {"cpu": "64", "memory": "128Gi", "pods": 99, "defaultCpu": "50m", "defaultMemory": "64Mi"}},
+        jobs={
+            "tune": {
+                **WEB,
+                "schedule": "30 1 * * 6",
+                "namespace": "shop",
+                "env": {"TEXT": AWKWARD},
+                "gpus": 1,
+                "group": "gpu",
+                "buyNodes": True,
+            }
         },
         headroom={
             "train": {"for": "train", "pods": 1, "priority": -100},
@@ -191,6 +219,33 @@ def shortest_names(draw):
         workloads={"w": WEB},
         headroom={"h": {"replicas": 1, "cpu": "100m", "memory": "64Mi"}},
         waivers={"placeholders-are-large-enough": "the smallest of everything"},
+    )
+
+
+@generated
+def karpenter_with_the_longest_name_in_china(draw):
+    region = "cn-north-1"
+    queue = {"queueURL": f"https://sqs.{region}.amazonaws.com.cn/123456789012/mail", "awsRegion": region}
+    query = {"serverAddress": "http://prometheus:9090", "query": AWKWARD, "threshold": 1.5}
+    triggers = [
+        {"type": "aws-sqs-queue", "metadata": queue},
+        {"type": "prometheus", "metadata": query, "metricType": "Value"},
+    ]
+    families = {"key": "karpenter.k8s.aws/instance-family", "values": ["g4dn", "g5"], "minValues": 2}
+    gpu = {"requirements": [families], "expireAfter": "Never", "disruption": {"consolidationPolicy": "Balanced"}}
+    return config(
+        AWS | {"aws:region": region},
+        cluster={"name": draw.name(100), "zones": [f"{region}a", f"{region}b"], "imageRegistry": "mirror.example.com"},
+        autoscaler={"engine": "karpenter", "identity": "irsa"},
+        nodeGroups={
+            "general": {"min": 2},
+            draw.name(63): {**GROUP, "userData": AWKWARD, "policies": ["AmazonS3ReadOnlyAccess"], "priority": 7},
+            "gpu": {**GROUP, "instanceTypes": ["g4dn.xlarge"], "taints": ["gpu:NoSchedule"], "karpenter": gpu},
+        },
+        charts={"installed": ["metrics-server"]},
+        workloads={"mailer": {**WEB, "scale": {"min": 0, "max": 4, "cooldown": "90s", "triggers": triggers}}},
+        jobs={"sweep": {**WEB, "schedule": "0 3 * * *"}},
+        headroom={"share": {"replicas": 3, "cpu": "500m", "memory": "1Gi", "group": "general", "share": 5}},
     )
 
 

@@ -3,7 +3,9 @@
 import json
 import re
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
+
+from kubetide_sandbox.aws.policy import listed
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # of pkg_resources, and of escapes in parliament's own source
@@ -36,15 +38,31 @@ def documents(resource):
 def lint(resource):
     found = []
     for key, text in documents(resource):
-        document = json.loads(text)
+        # AWS's public parameters belong to no account, and parliament insists on one.
+        document = json.loads(text.replace("::parameter/aws/service/", ":123456789012:parameter/aws/service/"))
         if key == "assumeRolePolicy":
             # A trust policy's resource is its role, and parliament reads no statement that leaves it out.
             role = {"Resource": "arn:aws:iam::123456789012:role/this"}
             document["Statement"] = [role | statement for statement in document["Statement"]]
-        findings = parliament.analyze_policy_string(json.dumps(document), ignore_private_auditors=True).findings
+        findings = [each for each in _findings(document) if each.issue != "RESOURCE_MISMATCH"]
+        findings += [each for each in _findings(_by_action(document)) if each.issue == "RESOURCE_MISMATCH"]
         excused = set(_oidc_findings(document))
         found += [line for each in findings if (line := f"{each.issue}: {each.detail}") not in excused]
     return found
+
+
+def _findings(document):
+    return parliament.analyze_policy_string(json.dumps(document), ignore_private_auditors=True).findings
+
+
+def _by_action(document):
+    """parliament wants all the resources that an action needs in one statement. IAM takes them from any."""
+    resources = defaultdict(list)
+    for statement in document["Statement"]:
+        for action in listed(statement["Action"]):
+            resources[statement["Effect"], action] += listed(statement["Resource"])
+    merged = [{"Effect": effect, "Action": action, "Resource": arns} for (effect, action), arns in resources.items()]
+    return document | {"Statement": merged}
 
 
 def _oidc_findings(document):

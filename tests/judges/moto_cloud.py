@@ -78,6 +78,8 @@ def apply(tofu, url, region, resources, handles):
             needs = [urn for urn in resource["options"]["dependsOn"] if urn in addresses]
             references = {handles[urn].get(name): f"${{{addresses[urn]}.{name}}}" for urn in needs for name in _HANDLES}
             type_, body = translator.resource(resource, references)
+            # With a hook the provider follows the create with an update, at which moto forgets the group's types.
+            body.pop("initial_lifecycle_hook", None)
             body["depends_on"] = [addresses[urn] for urn in needs]
             tofu.write(address, {"resource": {type_: {address.partition(".")[2]: body}}})
             names[address] = resource["name"]

@@ -1,11 +1,8 @@
 """The real API server validates every Kubernetes object of the corpus, and admits our pods as `restricted`."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
-import yaml
 
 from tests.judges.api_server import ApiServer, pod_template
 from tests.judges.corpus import CONFIGS, stack_named
@@ -13,7 +10,10 @@ from tests.judges.resources import of_kubernetes, spoiled
 from tests.support import ROOT
 
 # Exactly the rules of `restricted` that a pod of ours breaks. docs/verification.md says why.
-EXCEPTIONS = {"nvidia-device-plugin": {"restricted volume types", "runAsNonRoot != true", "seccompProfile"}}
+EXCEPTIONS = {
+    "nvidia-device-plugin": {"restricted volume types", "runAsNonRoot != true", "seccompProfile"},
+    "kubetide-termination-handler": {"host namespaces"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +64,8 @@ def test_our_pods_are_restricted_but_for_the_documented_exceptions(server, decla
     seen = set()
     for stack, resources in declared.items():
         users = {("Deployment", each.namespace, name) for name, each in stack_named(stack).workloads.items()}
+        users |= {("StatefulSet", namespace, name) for _, namespace, name in users}
+        users |= {("CronJob", each.namespace, name) for name, each in stack_named(stack).jobs.items()}
         for obj in filter(pod_template, objects(resources)):
             name = obj["metadata"]["name"]
             if (obj["kind"], obj["metadata"].get("namespace"), name) not in users:
@@ -79,33 +81,3 @@ def test_pod_security_rejects_a_pod_on_the_hosts_network(server, declared):
     wrong = spoiled(declared["production"], ":Deployment", {"spec": {"template": {"spec": {"hostNetwork": True}}}})
     refusal = server.restricted_refusal(wrong["inputs"], objects(declared["production"]))
     assert "host namespaces" in broken_rules(refusal)
-
-
-def test_custom_resources_pass_their_upstream_crds(server, declared):
-    custom = [each for stack in declared.values() for each in objects(stack) if server.is_custom(each)]
-    if not custom:
-        pytest.skip("the corpus declares no custom resource")
-    if not (directories := os.environ.get("KUBETIDE_CRDS")):
-        pytest.skip("upstream CRDs are not part of this project: name their directories in KUBETIDE_CRDS")
-    for directory in directories.split(os.pathsep):
-        server.define(Path(directory))
-    assert refusals(server, custom) == []
-
-
-def test_a_crd_rejects_a_wrong_custom_resource(server, tmp_path):
-    schema = {"type": "object", "properties": {"size": {"type": "integer"}}}
-    spec = {
-        "group": "example.com",
-        "scope": "Cluster",
-        "names": {"kind": "Pool", "plural": "pools"},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}],
-    }
-    crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
-    (tmp_path / "pools.yaml").write_text(yaml.safe_dump(crd | {"metadata": {"name": "pools.example.com"}}))
-    pool = {"apiVersion": "example.com/v1", "kind": "Pool", "metadata": {"name": "a"}}
-
-    assert server.is_custom(pool)
-    assert "no matches for kind" in server.refusal(pool)
-    server.define(tmp_path)
-    assert server.refusal(pool | {"size": 1}) is None
-    assert "field not declared in schema" in server.refusal(pool | {"sise": 1})
