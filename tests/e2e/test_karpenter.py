@@ -1,0 +1,59 @@
+"""The Karpenter samples, from `up` to `destroy`. The stand-in refuses a teardown in the wrong order."""
+
+import pytest
+
+from kubetide_sandbox.kube import Kube
+from kubetide_sandbox.kubernetes.karpenter import require_working_controller
+from kubetide_sandbox.kubernetes.releases import recorded
+from kubetide_sandbox.plugins.protocol import Refused
+from kubetide_sandbox.selectel import Project
+from kubetide_sandbox.store import Store
+from tests.crds import UPSTREAM
+from tests.e2e.cluster import account_of
+from tests.support import sample
+
+
+def pools(kube):
+    return {each["metadata"]["name"] for each in kube.list("karpenter.sh/v1", "NodePool")}
+
+
+def without(sandbox, table):
+    """A copy of the cloud in which those have gone."""
+    copy = Store()
+    with copy.transaction() as state:
+        state.update(Store(sandbox.layout.cloud_state).read())
+        del state["aws"][table]
+    return copy
+
+
+def test_karpenter_on_aws_comes_up_and_goes_down(new_sandbox, monkeypatch):
+    monkeypatch.setenv("KUBETIDE_CRDS", UPSTREAM)
+    sandbox = new_sandbox()
+    assert sandbox.up(sample("karpenter"), boot_delay=0).violations == []
+    with Kube(sandbox.kubeconfig) as kube:
+        assert pools(kube) == {"general", "batch"}
+        assert kube.get("apps/v1", "Deployment", "cluster-autoscaler", "kube-system") is None
+        assert [(each.min, each.max) for each in account_of(sandbox).groups()] == [(2, 2)]
+        for table, words in (("policy attachment", "no role"), ("Auto Scaling group", "no static node")):
+            with pytest.raises(Refused, match=words):
+                require_working_controller(kube, without(sandbox, table), "batch")
+
+        sandbox.destroy(sample("karpenter"))
+        assert recorded(kube) == []
+    assert account_of(sandbox).inventory() == []
+
+
+def test_karpenter_on_selectel_comes_up_and_goes_down_without_upstream_crds(new_sandbox, monkeypatch):
+    monkeypatch.delenv("KUBETIDE_CRDS", raising=False)
+    sandbox = new_sandbox()
+    project = Project(Store(sandbox.layout.cloud_state))
+    assert sandbox.up(sample("karpenter-selectel"), boot_delay=0).violations == []
+    with Kube(sandbox.kubeconfig) as kube:
+        assert pools(kube) == {"general", "batch"}
+        assert [(len(each.nodes), each.autoscale) for each in project.node_groups()] == [(2, False)]
+        (release,) = recorded(kube)
+        assert release["values"]["controller"]["settings"]["clusterID"] == project.clusters()[0].id
+
+        sandbox.destroy(sample("karpenter-selectel"))
+        assert (recorded(kube), pools(kube)) == ([], set())
+    assert project.clusters() == []

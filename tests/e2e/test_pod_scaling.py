@@ -1,0 +1,124 @@
+"""The sample `scaling`, from `up` to `destroy`. Each test goes on from the one before."""
+
+import pytest
+from typer.testing import CliRunner
+
+from kubetide_cli.sandbox import app
+from kubetide_sandbox.kube import Kube
+from kubetide_sandbox.kubernetes.releases import recorded
+from kubetide_sandbox.layout import Settings
+from kubetide_sandbox.model.objects import condition
+from tests.crds import UPSTREAM
+from tests.e2e.cluster import account_of, changed, eventually
+from tests.support import sample
+
+FILE = sample("scaling")
+
+
+def command(sandbox, name, *arguments):
+    return CliRunner().invoke(app, [name, str(FILE), *arguments, "--dir", str(sandbox.layout.directory)])
+
+
+@pytest.fixture(scope="module")
+def first_up(sandbox):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KUBETIDE_CRDS", UPSTREAM)
+        done = command(sandbox, "up", "--boot-delay", "0")
+        assert done.exit_code == 0, done.output
+        yield done
+
+
+@pytest.fixture(scope="module")
+def kube(sandbox, first_up):
+    with Kube(sandbox.kubeconfig) as kube:
+        yield kube
+
+
+def running(kube, namespace, start=""):
+    pods = kube.list("v1", "Pod", namespace, fields="status.phase=Running")
+    return [pod for pod in pods if pod["metadata"]["name"].startswith(start)]
+
+
+def waiting(kube):
+    return kube.list("v1", "Pod", fields="status.phase=Pending")
+
+
+def preempted(kube):
+    return [each["involvedObject"]["name"] for each in kube.list("v1", "Event", fields="reason=Preempted")]
+
+
+def only_offline_pods_wait(kube):
+    return all(pod["metadata"]["namespace"] == "offline" for pod in waiting(kube))
+
+
+def test_releases_are_recorded_and_named_as_not_run(first_up, kube):
+    charts = {"keda", "metrics-server", "prometheus-adapter", "vertical-pod-autoscaler"}
+    assert {each["name"] for each in recorded(kube)} == charts
+    (said,) = [line for line in first_up.output.splitlines() if "recorded, not run" in line]
+    assert all(chart in said for chart in charts)
+    assert len(kube.list("keda.sh/v1alpha1", "ScaledObject")) == 2
+    assert len(kube.list("autoscaling.k8s.io/v1", "VerticalPodAutoscaler")) == 1
+
+
+@pytest.mark.parametrize(("workload", "cpu", "words"), [("wbe", "1", "shop/web"), ("web", "lots", "such as 2 or")])
+def test_a_wrong_load_is_refused(sandbox, first_up, workload, cpu, words):
+    done = command(sandbox, "load", workload, "--cpu", cpu)
+    assert done.exit_code == 1 and words in done.output
+
+
+def test_a_pending_offline_pod_adds_no_node(sandbox, kube):
+    account = account_of(sandbox)
+    (group,) = account.groups()
+    account.set_desired_capacity(group.name, 3)  # room for some of the job's four pods
+    eventually(lambda: len(kube.list("v1", "Node")) == 3 and len(running(kube, "shop", "web")) == 2)
+    eventually(lambda: not waiting(kube))
+    spec = kube.get("batch/v1", "CronJob", "reindex", "offline")["spec"]["jobTemplate"]["spec"]
+    metadata = {"name": "reindex", "namespace": "offline"}
+    kube.create({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})
+
+    eventually(lambda: running(kube, "offline"))
+    eventually(lambda: any(condition(pod, "PodScheduled").get("reason") == "Unschedulable" for pod in waiting(kube)))
+    eventually(lambda: "is expendable" in sandbox.layout.log("autoscaler").read_text())
+    assert waiting(kube) and only_offline_pods_wait(kube)
+    assert account.group(group.name).desired == 3
+
+
+def test_a_service_preempts_an_offline_pod(sandbox, kube):
+    before = preempted(kube)
+    done = command(sandbox, "load", "web", "--cpu", "1")
+    assert done.exit_code == 0 and "warning" not in done.output, done.output
+    eventually(lambda: len(running(kube, "shop", "web")) == 3)
+    (victim,) = eventually(lambda: set(preempted(kube)) - set(before))
+    assert victim.startswith("reindex-")
+    assert len(kube.list("v1", "Node")) == 3
+
+
+def test_load_grows_a_workload_which_displaces_placeholders_which_add_nodes(sandbox, kube):
+    before = set(preempted(kube))
+    kube.delete("batch/v1", "Job", "reindex", "offline")
+    eventually(lambda: not kube.list("v1", "Pod", "offline"))
+    placeholders = len(running(kube, None, "headroom-"))
+    nodes = {each["metadata"]["name"] for each in kube.list("v1", "Node")}
+    sandbox.layout.save_settings(Settings(boot_delay=6))  # or a node could join before the preemptions are over
+    sandbox.load("shop/web", "2450m")  # seven pods, at 70% of 500m
+    eventually(lambda: len(running(kube, "shop", "web")) == 7 and not waiting(kube))
+
+    assert any(name.startswith("headroom-") for name in set(preempted(kube)) - before)
+    eventually(lambda: len(running(kube, None, "headroom-")) == placeholders)
+    assert len(kube.list("v1", "Node")) > 3
+    # So it was not the service that waited for the new nodes.
+    assert {pod["spec"]["nodeName"] for pod in running(kube, "shop", "web")} <= nodes
+
+
+def test_a_second_up_changes_nothing(sandbox, kube):
+    (before,) = account_of(sandbox).groups()
+    assert changed(sandbox.up(FILE, preview=False)) == {}
+    assert kube.get("apps/v1", "Deployment", "web", "shop")["spec"]["replicas"] == 7
+    assert account_of(sandbox).group(before.name).desired == before.desired
+
+
+def test_destroy_leaves_nothing_although_metrics_are_served(sandbox, kube):
+    sandbox.destroy(FILE)
+    assert account_of(sandbox).inventory() == []
+    assert recorded(kube) == []
+    assert kube.list("v1", "Namespace", fields="status.phase=Terminating") == []
