@@ -31,10 +31,11 @@ class Resources:
 
     def times_in(self, other: "Resources") -> int:
         """How many of these `other` holds. As in the scheduler, a resource that is not requested sets no limit."""
+        # The usual misfits first: planning a large cluster calls this half a million times.
+        if 0 < self.cpu > other.cpu or 0 < self.memory > other.memory:
+            return 0
         times = sys.maxsize
         for wanted, offered in zip(self.amounts(), other.amounts(), strict=True):
             if wanted > 0:
-                if offered < wanted:
-                    return 0
                 times = min(times, offered // wanted)
-        return times
+        return max(times, 0)

@@ -23,10 +23,12 @@ class Prices:
         return self.stated.get(name, hourly_prices(self.stack.region).get(name))
 
     def of_node(self, name: str) -> float | None:
-        """On demand, AWS tries the types in order. For spot, the dearest is the ceiling."""
+        """On demand, AWS tries the types in order. For spot, the dearest that has a price is the ceiling."""
         group = self.stack.node_groups[name]
-        prices = [self.of_type(each) for each in (group.instance_types if group.spot else group.instance_types[:1])]
-        return self.stated.get(name, max(filter(None, prices), default=None) if None not in prices else None)
+        types = group.instance_types if group.spot else group.instance_types[:1]
+        return self.stated.get(
+            name, max((price for each in types if (price := self.of_type(each)) is not None), default=None)
+        )
 
     def hourly(self, nodes: Mapping[str, float]) -> float | None:
         prices = {name: self.of_node(name) for name, count in nodes.items() if count}

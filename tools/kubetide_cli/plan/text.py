@@ -42,7 +42,8 @@ def _bursts(stack: Stack, report: Json) -> Iterator[str]:
         never = f", {each['neverPlaced']} find no node within the groups' max" if each["neverPlaced"] else ""
         yield f"{name}: {each['absorbedAtOnce']} of {each['burst']} more pods start at once{waits}{never}."
     if stack.headroom:
-        yield f"The headroom takes {report['headroom']['nodes']} of the steady nodes: {_money(report['headroom']['monthlyCost'])} a month."
+        nodes, cost = report["headroom"]["nodes"], _money(report["headroom"]["monthlyCost"])
+        yield f"The headroom takes {nodes} of the steady nodes. A month: {cost}."
     if covers := [each["headroomToCover"] for each in bursts.values() if each["headroomToCover"]]:
         yield from [
             "",
@@ -50,10 +51,11 @@ def _bursts(stack: Stack, report: Json) -> Iterator[str]:
             "  kubetide:headroom:",
         ]
     for cover in covers:
-        name, note = cover["for"], f"about {cover['moreNodes']} more nodes, {_money(cover['monthlyCost'])} a month"
+        name, note = cover["for"], f"about {cover['moreNodes']} more nodes. A month: {_money(cover['monthlyCost'])}"
         yield f'    {name[:57]}-burst: {{for: "{name}", pods: {cover["pods"]}}}  # {note}'
     for each in report["cheaperTypes"]:
-        yield f"\nAt the peak, the pods of {each['group']} would fit {each['nodesAtPeak']} {each['instanceType']}, for {each['saving']:.0%} less."
+        nodes = f"{each['nodesAtPeak']} {each['instanceType']}"
+        yield f"\nAt the peak, the pods of {each['group']} would fit {nodes}, for {each['saving']:.0%} less."
     yield ""
 
 
@@ -78,7 +80,7 @@ def _notes(stack: Stack, report: Json) -> Iterator[str]:
     if report["peak"]["costIsOnDemandCeiling"] or report["steady"]["costIsOnDemandCeiling"]:
         yield "Spot nodes are counted at the on-demand price, which is their ceiling."
     if prices["missing"]:
-        yield f"No price is known for {', '.join(prices['missing'])}: give one with --price {prices['missing'][0]}=PRICE."
+        yield f"No price is known for {', '.join(prices['missing'])}: give one with --price GROUP=PRICE."
     if stack.autoscaler.engine == "karpenter":
         yield "Karpenter is planned as if it bought each group's stated type. It may find cheaper ones."
     if stack.cluster.existing:

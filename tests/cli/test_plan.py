@@ -1,0 +1,149 @@
+import json
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from kubetide import StackError, load_stack
+from kubetide.capacity.prices import hourly_prices
+from kubetide.derive.plan import plan as planned
+from kubetide.derive.replay import Demand, replay
+from kubetide.spec.stack_file import read_config
+from kubetide_cli.main import app
+from kubetide_cli.plan.load_file import read_load
+from tests.support import GROUP, ROOT, SAMPLES, WEB, config, sample, stack, write_stack
+
+BURST = load_stack(sample("burst"))
+
+
+def run(path, *flags):
+    result = CliRunner().invoke(app, ["plan", str(path), *map(str, flags)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def plan(path, *flags):
+    return json.loads(run(path, "--json", *flags))
+
+
+def test_the_workshop_comes_out_as_on_the_real_cluster():
+    report = plan(sample("workshop"))
+    assert (report["steady"]["nodes"], report["peak"]["nodes"]) == (6, 11)
+    assert (report["workloads"]["nginx"]["absorbedAtOnce"], report["workloads"]["nginx"]["burst"]) == (3, 15)
+    assert report["steady"]["monthlyCost"] == pytest.approx(6 * 0.052 * 730)
+
+
+def test_the_lines_to_paste_cover_the_whole_burst(tmp_path):
+    text = run(sample("workshop"))
+    pasted = yaml.safe_load(text[text.index("  kubetide:headroom:") :].partition("\n\n")[0])
+    report = plan(write_stack(tmp_path / "stack.yaml", read_config(sample("workshop")) | pasted))
+    assert report["workloads"]["nginx"]["absorbedAtOnce"] == 15
+    assert report["headroom"] == {"nodes": 5, "monthlyCost": pytest.approx(5 * 0.052 * 730)}
+
+
+def test_priorities_taints_and_twins_decide_which_groups_grow():
+    peak = plan(sample("production"))["peak"]
+    assert (peak["groups"]["general"], peak["groups"]["gpu"]) == (3, 0)
+    assert min(peak["groups"]["spot"], peak["groups"]["batch"]) > 5
+    assert peak["costIsOnDemandCeiling"]
+
+
+def test_sizes_that_the_source_lacks_or_overprices_have_their_list_price():
+    prices = hourly_prices("eu-central-1")
+    assert [prices[name] for name in ("m6i.xlarge", "c6i.2xlarge", "t3.medium")] == [0.23, 0.388, 0.048]
+
+
+def test_no_price_is_made_up_and_any_can_be_stated():
+    assert plan(sample("selectel"))["steady"]["monthlyCost"] is None
+    steady = plan(sample("selectel"), "--price", "general=10")["steady"]
+    assert steady["monthlyCost"] == steady["groups"]["general"] * 7300
+
+
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+def test_every_sample_has_room_for_its_peak(path):
+    assert "Pending pods" in run(path)
+    assert plan(path)["peak"]["pendingPods"] == 0
+
+
+def test_pods_beyond_the_groups_max_stay_pending():
+    result = planned(stack(workloads={"web": WEB | {"scale": {"max": 40}}}, charts={"installed": "metrics-server"}))
+    assert (result.peak.nodes, result.peak.pending_pods) == (10, 10)
+    assert result.workloads["web"].never_placed in (10, 11)
+
+
+def test_a_users_daemon_set_takes_room_on_every_node():
+    web, agent = {"web": WEB | {"replicas": 12}}, {"agent": {"kind": "DaemonSet", "cpu": "400m", "memory": "64Mi"}}
+    assert [planned(stack(workloads=each)).steady.nodes for each in (web, web | agent)] == [4, 6]
+
+
+def test_a_type_that_packs_better_is_pointed_out(tmp_path):
+    wide = {"web": WEB | {"cpu": "1", "replicas": 9, "group": "wide"}}
+    path = write_stack(tmp_path / "stack.yaml", config(nodeGroups={"wide": GROUP | {"max": 20}}, workloads=wide))
+    (advice,) = [each for each in plan(path)["cheaperTypes"] if each["group"] == "wide"]
+    assert advice["instanceType"].startswith("c6i.")
+    assert advice["saving"] > 0.3
+
+
+def test_headroom_trades_waiting_for_node_hours():
+    demand = {"nginx": Demand("replicas", [(0, 15), (60, 30), (600, 30)])}
+    held, bare = (replay(BURST, demand, 120, headroom=on) for on in (True, False))
+    assert (held.pod_seconds_waited, bare.pod_seconds_waited) == (0, 15 * 120)
+    assert held.node_hours["general"] > bare.node_hours["general"]
+
+
+def test_after_the_load_pods_and_then_nodes_go_again():
+    moments = replay(
+        BURST, {"nginx": Demand("cpu", [(0, 5), (60, 12), (600, 5), (7200, 5)])}, 120, headroom=False
+    ).moments
+    assert (moments[0].pods, max(each.pods for each in moments), moments[-1].pods) == (15, 30, 15)
+    assert moments[0].nodes <= moments[-1].nodes < max(each.nodes for each in moments)
+
+
+@pytest.mark.parametrize(("name", "start"), [("load.svg", b"<?xml"), ("load.png", b"\x89PNG")])
+def test_a_replay_is_drawn(tmp_path, name, start):
+    load = plan(sample("burst"), "--load", ROOT / "examples/lunch.csv", "--plot", tmp_path / name)["load"]
+    assert load["withHeadroom"]["podSecondsWaited"] < load["withoutHeadroom"]["podSecondsWaited"]
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def read(tmp_path, text):
+    (tmp_path / "load.csv").write_bytes(text.encode())
+    return read_load(tmp_path / "load.csv", BURST)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,nginx cpu\n0,2.5\n1800,8\n",
+        "\ufeffLoad, in March\r\n\r\nTime;Nginx (cores);\r\n23:45;2,5;\r\n;;\r\n00:15;8;\r\n",
+        "minutes\tnginx.cpu\n10\t2500m\n40\t8\n",
+        'when,nginx_cpu\n2026-03-01T10:00:00Z,"2,5"\n2026-03-01T11:30:00+01:00,8\n',
+        "t,nginx cpu\n01.03.2026 10:00,2.5\n01.03.2026 10:30,8\n",
+        "t,nginx cpu\n3/1/2026 11:45 AM,2.5\n3/1/2026 12:15 PM,8\n",
+        "t,nginx cpu\n0s,2.5\n30m,8\n",
+        "t,nginx cpu\n1772359200000,2.5\n1772361000000,8\n",
+    ],
+)
+def test_a_load_is_read_as_people_write_it(tmp_path, text):
+    assert read(tmp_path, text) == {"nginx": Demand("cpu", [(0, 2.5), (1800, 8)])}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("time,ngnix\n0,1\n", "did you mean nginx?"),
+        ("time,nginx\n0,1\n60,many\n", "load.csv:3"),
+        ("time,nginx\n0,1.5\n", "NAME cpu"),
+        ("time,nginx cpu\n0,1,5\n", "semicolons"),
+        ("time;nginx cpu\n0;1,500\n", "thousand"),
+        ("time,nginx\n60,1\n0,2\n", "line 3 is not after"),
+        ("time,nginx\n0,1\nnoon,2\n", "'noon'"),
+        ("time,nginx\n01/02/2026,1\n01/03/2026,2\n", "day or the month"),
+        ("time,nginx\n", "no row follows"),
+        ("", "header"),
+    ],
+)
+def test_a_load_that_could_be_misread_is_refused(tmp_path, text, said):
+    with pytest.raises(StackError) as refusal:
+        read(tmp_path, text)
+    assert said in str(refusal.value)
