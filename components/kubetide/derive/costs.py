@@ -26,9 +26,8 @@ class Prices:
         """On demand, AWS tries the types in order. For spot, the dearest that has a price is the ceiling."""
         group = self.stack.node_groups[name]
         types = group.instance_types if group.spot else group.instance_types[:1]
-        return self.stated.get(
-            name, max((price for each in types if (price := self.of_type(each)) is not None), default=None)
-        )
+        known = [price for each in types if (price := self.of_type(each)) is not None]
+        return self.stated.get(name, max(known, default=None))
 
     def hourly(self, nodes: Mapping[str, float]) -> float | None:
         prices = {name: self.of_node(name) for name, count in nodes.items() if count}
