@@ -14,7 +14,7 @@ $(INSTALLED): requirements.txt pyproject.toml
 	@touch $@
 
 demo: $(INSTALLED)
-	@$(BIN)/python -m kubetide_sandbox.demo
+	@$(BIN)/python -m kubetide_cli.demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

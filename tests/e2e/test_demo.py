@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_demo_shows_what_headroom_buys_and_leaves_nothing_behind(tmp_path):
     done = subprocess.run(
-        [sys.executable, "-m", "kubetide_sandbox.demo"],
+        [sys.executable, "-m", "kubetide_cli.demo"],
         cwd=ROOT,
         env=os.environ | {"TMPDIR": str(tmp_path)},
         capture_output=True,

@@ -12,6 +12,7 @@ from kubetide.spec.findings import errors_in
 from kubetide.spec.stack_file import parse_file
 from kubetide_cli import sandbox
 from kubetide_cli.plan.command import plan
+from kubetide_cli.drill.command import drill
 from kubetide_cli.stacks import load_checked, locate, show
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(sandbox.app, name="sandbox")
+app.command()(drill)
 app.command()(plan)
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A stack file, or the name of a stack under stacks/.")]
@@ -53,10 +55,13 @@ def render(file: File, as_json: Json = True) -> None:
     from kubetide_sandbox.render import render as declared
 
     try:
-        typer.echo(json.dumps({"resources": declared(stack)}, indent=2))
+        resources = declared(stack)
     except Refused as refusal:
         typer.echo(f"error: the stand-in for the cloud refuses {refusal}", err=True)
         raise typer.Exit(1) from None
+    typer.echo(json.dumps({"resources": resources}, indent=2))
+    if releases := [each["inputs"]["name"] for each in resources if each["type"] == "kubernetes:helm.sh/v3:Release"]:
+        typer.echo(f"Helm releases are listed, not run, so their objects are not: {', '.join(releases)}.", err=True)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from kubetide_sandbox.aws.account import Account
-from kubetide_sandbox.burst import wait_until_settled
 from kubetide_sandbox.kube import Kube
 from kubetide_sandbox.sandbox import Sandbox
+from kubetide_sandbox.settling import wait_until_settled
 from kubetide_sandbox.store import Store
 
 SMALL = {"instanceTypes": ["t3.medium"], "min": 0}

@@ -3,22 +3,27 @@
 import argparse
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kubetide.spec import StackError, load_stack
-from kubetide_sandbox.burst import Burst, Census, Progress, measure_burst, wait_until_settled
+from kubetide_cli.drill.measure import measure
+from kubetide_cli.drill.report import conclusions, progress_lines
+from kubetide_cli.drill.scaling import prepare
+from kubetide_cli.drill.workload import DrillError, find_workload
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.kube import Kube, KubeError
 from kubetide_sandbox.processes import signals_as_exceptions
 from kubetide_sandbox.programs import KUBERNETES_VERSION, PULUMI_VERSION
 from kubetide_sandbox.sandbox import Sandbox
+from kubetide_sandbox.settling import Census, wait_until_settled
 
 BOOT_DELAY = 5.0
 _PATIENCE = 45.0
+_DRILL_SECONDS = 90.0
 _WHAT_WAS_REAL = f"""
 Real:      the Pulumi engine {PULUMI_VERSION} and kubetide's program; etcd and the API server, scheduler and
            controller manager of Kubernetes {KUBERNETES_VERSION}. Every figure above was read from that API server.
@@ -30,7 +35,7 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
-def demonstrate(file: Path) -> Burst:
+def demonstrate(file: Path) -> None:
     name, namespace, fewest, most = _scaling_workload(file)
     say(f"\n{file}")
     with _temporary_sandbox() as sandbox:
@@ -44,12 +49,11 @@ def demonstrate(file: Path) -> Burst:
                 raise SandboxError(f"{file} does not settle:\n{sandbox.layout.log_tail('autoscaler')}")
             say(f"  {created} resources, settled after {time.monotonic() - started:.0f} s: {_described(steady)}")
             sandbox.layout.save_settings(replace(sandbox.layout.settings(), boot_delay=BOOT_DELAY))
-            say(f"  Scaling {name} from {fewest} to {most} pods")
-            show = _progress_lines(most - fewest)
-            burst = measure_burst(kube, name, most, namespace=namespace, patience=_PATIENCE, on_progress=show)
-    for line in _conclusions(burst, has_headroom=steady.placeholders_wanted > 0):
+            say(f"  Drill: {name} from {fewest} to {most} pods, and back")
+            scaling = prepare(find_workload(kube, namespace, name), most)
+            burst = measure(scaling, _DRILL_SECONDS, progress_lines(lambda line: say(f"  {line}")))
+    for line in conclusions(burst):
         say(f"  => {line}")
-    return burst
 
 
 def _scaling_workload(file: Path) -> tuple[str, str, int, int]:
@@ -74,37 +78,8 @@ def _described(census: Census) -> str:
     return f"{len(census.nodes)} nodes{headroom if census.placeholders_wanted else ''}"
 
 
-def _progress_lines(added: int) -> Callable[[Progress], None]:
-    """A line for each state that lasts from one look to the next."""
-    previous = shown = ""
-    since = 0.0
-
-    def show(progress: Progress) -> None:
-        nonlocal previous, shown, since
-        state = f"{progress.bound:>2} of {added} new pods bound, {_described(progress.census)}"
-        if state != previous:
-            previous, since = state, progress.seconds
-        elif state != shown:
-            shown = state
-            say(f"    {since:5.1f} s  {state}")
-
-    return show
-
-
-def _conclusions(burst: Burst, has_headroom: bool) -> Iterator[str]:
-    within = f", within {max(burst.seconds_at_once):.1f} s" if burst.seconds_at_once else ""
-    yield f"{burst.bound_at_once} of {burst.added} pods were bound at once{within}"
-    if waits := burst.seconds_on_new_nodes:
-        yield f"{len(waits)} waited for a new node, for up to {max(waits):.1f} s"
-    if burst.never_bound:
-        yield f"{burst.never_bound} found no node"
-    headroom = f", and the headroom is {'' if burst.headroom_restored else 'not '}restored" if has_headroom else ""
-    grew = f"grew to {burst.nodes_after}" if burst.nodes_after > burst.nodes_before else "were all there were"
-    yield f"{burst.nodes_before} nodes {grew}{headroom}"
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m kubetide_sandbox.demo", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m kubetide_cli.demo", description=__doc__)
     parser.add_argument("stacks", nargs="*", default=["burst", "workshop"], help="files, or names under stacks/")
     files = []
     for stack in parser.parse_args(arguments).stacks:
@@ -116,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with signals_as_exceptions():
             for file in files:
                 demonstrate(file)
-    except (SandboxError, StackError, KubeError) as error:
+    except (DrillError, SandboxError, StackError, KubeError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -1,0 +1,1 @@
+"""`kubetide drill`: a burst on a running cluster, timed and then undone."""
