@@ -68,13 +68,14 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         (BURST.replace("  aws:region: ap-northeast-2\n", ""), "aws:region is missing"),
         (BURST.replace("cpu: 500m", "cpu: 500m\n      env: {A: {secure: 'v1:abc'}}"), "Pulumi secret"),
         (BURST + "---\nconfig: {}\n", "only the first YAML document"),
+        (BURST.replace("min: 3", "min:\xa03"), "yaml:11: YAML takes a no-break space"),
         ("", "no `config` map"),
         (b"config: {a: \xe9}", "not in UTF-8"),
         ("config: " + "[" * 40 + "]" * 40, "nested too deeply"),
         (LAUGHS, "larger than 100 KiB"),
         (BURST + "#" * 2**20, "larger than 1 MiB"),
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_a_malformed_file_gets_one_message_with_the_cause(tmp_path, text, said):
     with pytest.raises(StackError) as refusal:

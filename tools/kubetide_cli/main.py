@@ -1,6 +1,8 @@
 """The commands. Each imports what it needs when it runs, so that `kubetide check` starts quickly."""
 
+import io
 import json
+import sys
 from dataclasses import asdict
 from typing import Annotated
 
@@ -69,6 +71,9 @@ def _counted(count: int, noun: str) -> str:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A finding quotes the user's text, whatever the locale.
     try:
         app(prog_name="kubetide")
     except StackError as error:

@@ -116,6 +116,9 @@ class _Reader:
             line = error.problem_mark.line if error.problem_mark else 0
             if "\t" in "".join(self._text.splitlines()[line : line + 1]):
                 raise _Unreadable(line + 1, "YAML does not allow a tab here", "indent with spaces") from None
+            for number, text in enumerate(self._text.splitlines(), 1):
+                if ":\xa0" in text or text.lstrip(" ").startswith("\xa0"):
+                    raise _Unreadable(number, "YAML takes a no-break space for text", "type a plain space") from None
             fix = "check the indentation, quotes and brackets at and above this line"
             raise _Unreadable(line + 1, f"this is not valid YAML: {error.problem}", fix) from None
         except yaml.YAMLError:
