@@ -18,6 +18,7 @@ from kubetide_sandbox.model.kubelet import run_pods
 from kubetide_sandbox.model.machines import Machines
 from kubetide_sandbox.model.mks import Mks
 from kubetide_sandbox.model.mks_autoscaler import MksAutoscaler
+from kubetide_sandbox.model.mks_scale_down import MksScaleDown
 from kubetide_sandbox.model.snapshot import Observer, Snapshot
 from kubetide_sandbox.selectel import Project
 from kubetide_sandbox.store import Store
@@ -36,14 +37,17 @@ class Model:
         self._journal = Journal(layout.log("model"))
         machines = Machines(kube, self._journal)
         decisions = Journal(layout.log("autoscaler"))
+        self._autoscaler = Autoscaler(kube, store, decisions)
+        self._mks_scale_down = MksScaleDown(kube, project, decisions)
         self._parts: dict[str, Callable[[Snapshot], None]] = {
             "add-ons": Addons(kube).install,
             "machines": lambda seen: machines.boot(seen, layout.settings().boot_delay),
             "kubelet": lambda seen: run_pods(kube, seen),
             "joining": lambda seen: admit_nodes(kube, seen),
             "GPUs": lambda seen: advertise_gpus(kube, seen),
-            "autoscaler": Autoscaler(kube, account, decisions).scan,
+            "autoscaler": self._autoscaler.scan,
             "MKS's autoscaler": MksAutoscaler(kube, project, decisions).scan,
+            "MKS's scale-down": self._mks_scale_down.scan,
         }
 
     def step(self) -> bool:
@@ -55,7 +59,8 @@ class Model:
                 part(seen)
             except Exception as error:
                 self.report(name, error)
-        return was_busy or bool(seen.unbound) or len(seen.ready_nodes) < len(seen.machines)
+        shrinking = self._autoscaler.busy or self._mks_scale_down.busy
+        return was_busy or shrinking or bool(seen.unbound) or len(seen.ready_nodes) < len(seen.machines)
 
     def report(self, part: str, error: Exception) -> None:
         if not isinstance(error, KubeError):

@@ -1,4 +1,4 @@
-"""A model of the autoscaler that MKS runs itself, by Selectel's description of it. It scales up only."""
+"""Scale-up by the autoscaler that MKS runs itself, from Selectel's description of it."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -7,7 +7,7 @@ import yaml
 
 from kubetide.capacity.packing import Nodes
 from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, can_run, expendable, place
-from kubetide_sandbox.kube import Kube
+from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model.journal import Journal
 from kubetide_sandbox.model.mks import machine_of
 from kubetide_sandbox.model.objects import batched
@@ -51,13 +51,18 @@ class MksAutoscaler:
 
     def _all_or_nothing(self) -> set[str]:
         """The ids of the groups with `zeroOrMaxNodeScaling`."""
-        config_map = self._kube.get("v1", "ConfigMap", _OPTIONS, "kube-system") or {}
-        try:
-            table = yaml.safe_load(config_map.get("data", {}).get("config.yaml", "")) or {}
-            return {id_ for id_, options in table.items() if (options or {}).get("zeroOrMaxNodeScaling") is True}
-        except (yaml.YAMLError, AttributeError):
-            self._journal.note("options", f"the defaults apply: {_OPTIONS} does not map group ids to options")
-            return set()
+        table = group_options(self._kube, self._journal)
+        return {id_ for id_, options in table.items() if options.get("zeroOrMaxNodeScaling") is True}
+
+
+def group_options(kube: Kube, journal: Journal) -> dict[str, Obj]:
+    config_map = kube.get("v1", "ConfigMap", _OPTIONS, "kube-system") or {}
+    try:
+        table = yaml.safe_load(config_map.get("data", {}).get("config.yaml", "")) or {}
+        return {id_: dict((options or {}).items()) for id_, options in table.items()}
+    except (yaml.YAMLError, AttributeError):
+        journal.note("options", f"the defaults apply: {_OPTIONS} does not map group ids to options")
+        return {}
 
 
 def grow_evenly(groups: Sequence[Group], pending: Sequence[Pods], all_or_nothing: Collection[str]) -> dict[str, int]:

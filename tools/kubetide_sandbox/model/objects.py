@@ -12,6 +12,8 @@ from kubetide.spec.taints import Taint
 from kubetide_sandbox.kube import Obj
 
 GPU = "nvidia.com/gpu"
+TO_BE_DELETED = "ToBeDeletedByClusterAutoscaler"
+DELETION_CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
 # The arithmetic knows only equal labels. A required node affinity becomes one more label in the pods' selector,
 # and `with_affinities` gives that label to the nodes that match.
 _AFFINITY = "affinity:"
@@ -100,3 +102,14 @@ def _holds(requirement: Obj, value: str | None) -> bool:
     except ValueError:
         return False
     return difference > 0 if operator == "Gt" else difference < 0
+
+
+def taint_of(node: Obj, key: str) -> Obj:
+    return next((taint for taint in node["spec"].get("taints", []) if taint["key"] == key), {})
+
+
+def fresh_like(node: Obj) -> Group:
+    """A new node of the same kind: without the taints that come from this one's state."""
+    group = group_of(node)
+    passing = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", TO_BE_DELETED, DELETION_CANDIDATE)
+    return replace(group, taints=[taint for taint in group.taints if not taint.key.startswith(passing)])

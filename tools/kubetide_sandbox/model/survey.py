@@ -35,7 +35,7 @@ def live_template(seen: Snapshot, group: str) -> Group | None:
     """The group's next node, empty, judged by one that runs."""
     for node in started_nodes(seen, group):
         if not node["spec"].get("unschedulable"):
-            sample = objects.group_of(node)
+            sample = objects.fresh_like(node)
             labels = {**sample.labels, "kubernetes.io/hostname": f"template-for-{group}"}
             return replace(sample, name=group, labels=labels)
     return None

@@ -1,4 +1,4 @@
-"""A model of the Cluster Autoscaler on AWS. It scales up only."""
+"""A model of the Cluster Autoscaler on AWS."""
 
 from kubetide_sandbox.model.autoscaler.scan import Autoscaler
 

@@ -2,73 +2,107 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from kubetide.capacity.expanders import priority_of
-from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, expendable, scale_up
+from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, can_run, expendable, scale_up
 from kubetide.derive.command_line import Flags, seconds
 from kubetide_sandbox.aws.account import Account, Cluster, ScalingGroup
 from kubetide_sandbox.kube import Kube, Obj
-from kubetide_sandbox.model.autoscaler.access import ServiceAccount, require_rbac, require_role
-from kubetide_sandbox.model.autoscaler.discovery import discover, read_priorities
+from kubetide_sandbox.model.autoscaler.access import ServiceAccount, require_rbac
+from kubetide_sandbox.model.autoscaler.backoff import CANNOT_LAUNCH, launchable
+from kubetide_sandbox.model.autoscaler.discovery import read_priorities
+from kubetide_sandbox.model.autoscaler.events import no_scale_up
 from kubetide_sandbox.model.autoscaler.flags import Stalled, is_autoscaler, read_flags
+from kubetide_sandbox.model.autoscaler.instance import Started, container_of, service_account_of, start
+from kubetide_sandbox.model.autoscaler.status_map import INITIALIZING, config_map_of
 from kubetide_sandbox.model.autoscaler.templates import from_tags
 from kubetide_sandbox.model.autoscaler.twins import with_balance_keys
+from kubetide_sandbox.model.autoscaler.upkeep import Upkeep
 from kubetide_sandbox.model.eks import modelled_cluster
 from kubetide_sandbox.model.journal import Journal
-from kubetide_sandbox.model.objects import batched, is_live, is_ready
+from kubetide_sandbox.model.objects import batched, is_live, is_ready, name_of
 from kubetide_sandbox.model.snapshot import Snapshot
 from kubetide_sandbox.model.survey import Survey, daemons_in, live_template, obstacles, unschedulable
 from kubetide_sandbox.plugins.protocol import Refused
+from kubetide_sandbox.store import Store
 
 _RETRY_SECONDS = 1.0
 
 
 class Autoscaler:
-    def __init__(self, kube: Kube, account: Account, journal: Journal) -> None:
+    def __init__(self, kube: Kube, store: Store, journal: Journal) -> None:
         self._kube = kube
-        self._account = account
+        self._store = store
+        self._account = Account(store)
         self._journal = journal
         self._annotations: dict[str, dict[str, str]] = {}  # of its service account, by the uid of its pod
         self._remembered: dict[str, Group] = {}
         self._retry_at = 0.0
+        self._upkeep = Upkeep(kube, self._account, journal)
+        self._upkeep_at = 0.0
+        self._may_read = False  # asked once for each pod, and again before each scale-up
+        self.busy = False
 
     def scan(self, seen: Snapshot) -> None:
         own = [pod for pod in seen.pods if is_live(pod) and any(map(is_autoscaler, pod["spec"]["containers"]))]
         self._admit(own)
-        cluster = modelled_cluster(self._account)
-        if not (cluster and seen.unbound and seen.scheduler_at_rest) or time.monotonic() < self._retry_at:
-            return
+        cluster, pod = modelled_cluster(self._account), next(filter(is_ready, own), None)
+        self.busy = False
+        if cluster and seen.unbound and seen.scheduler_at_rest and time.monotonic() >= self._retry_at:
+            try:
+                if pod is None:
+                    raise Stalled("no Cluster Autoscaler pod is running")
+                outcome = self._scale_up(seen, self._start(cluster, pod))
+            except Stalled as reason:
+                outcome = f"no scale-up: {reason}"
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
+            self._journal.note("scan", outcome)
+        if cluster is None or pod is None:
+            self._upkeep.status.remove()
+        elif time.monotonic() < self._upkeep_at:
+            self.busy = True
+        else:
+            self._upkeep_at = time.monotonic() + _RETRY_SECONDS
+            self._keep_up(seen, cluster, pod)
+
+    def _start(self, cluster: Cluster, pod: Obj) -> Started:
+        return start(self._kube, self._account, cluster, pod, self._annotations[pod["metadata"]["uid"]])
+
+    def _keep_up(self, seen: Snapshot, cluster: Cluster, pod: Obj) -> None:
         try:
-            if (pod := next(filter(is_ready, own), None)) is None:
-                raise Stalled("no Cluster Autoscaler pod is running")
-            outcome = self._scale_up(seen, cluster, pod)
-        except Stalled as reason:
-            outcome = f"no scale-up: {reason}"
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
-        self._journal.note("scan", outcome)
+            started = self._start(cluster, pod)
+            if not self._may_read:
+                self._require_rbac(started)
+        except Stalled:
+            # With wrong flags it exits before it writes anything.
+            with suppress(Stalled):
+                self._upkeep.status.write(read_flags(container_of(pod), cluster.version), INITIALIZING)
+        else:
+            self._upkeep.run(seen, started)
+            self.busy = self._upkeep.shrinker.busy
+
+    def _require_rbac(self, started: Started) -> None:
+        self._may_read = False
+        require_rbac(started.who, started.flags)
+        self._may_read = True
 
     def _admit(self, own: Sequence[Obj]) -> None:
         """EKS gives a pod its IRSA role when the pod is created: an annotation that comes later does not reach it."""
         known, self._annotations = self._annotations, {}
         for pod in own:
             if (uid := pod["metadata"]["uid"]) not in known:
-                who = self._service_account(pod)
+                who = service_account_of(self._kube, pod)
                 found = self._kube.get("v1", "ServiceAccount", who.name, who.namespace)
                 known[uid] = found["metadata"].get("annotations", {}) if found else {}
                 self._remembered.clear()
+                self._may_read = False
             self._annotations[uid] = known[uid]
 
-    def _service_account(self, pod: Obj) -> ServiceAccount:
-        return ServiceAccount(self._kube, pod["metadata"]["namespace"], pod["spec"]["serviceAccountName"])
-
-    def _scale_up(self, seen: Snapshot, cluster: Cluster, pod: Obj) -> str:
-        container = next(filter(is_autoscaler, pod["spec"]["containers"]))
-        flags, who = read_flags(container, cluster.version), self._service_account(pod)
-        role = require_role(self._account, cluster.name, who, self._annotations[pod["metadata"]["uid"]], flags)
-        region = {each["name"]: each.get("value") for each in container.get("env", [])}.get("AWS_REGION")
-        managed = discover([g for g in self._account.groups() if g.region == (region or cluster.region)], flags)
+    def _scale_up(self, seen: Snapshot, started: Started) -> str:
+        flags, who, role, managed = started.flags, started.who, started.role, started.managed
         templates = {group.name: self._template(seen, group, role) for group in managed}
         survey = Survey(seen, daemons_in(self._kube), _worth_a_node(seen, flags))
         groups = [survey.group(templates[each.name], each.desired, each.max) for each in managed]
@@ -76,18 +110,40 @@ class Autoscaler:
         if not (pending := survey.without_room(groups)):
             return "the pending pods fit nodes that are there or on their way"
         denied = {g.name for g in managed if not self._account.allows(role, "autoscaling:SetDesiredCapacity", g.arn)}
-        usable = self._ranked([group for group in groups if group.name not in denied], who, flags)
+        failures = self._upkeep.backoffs.current()
+        barred = dict.fromkeys(denied, "may not be resized by the role")
+        barred |= {name: f"is in backoff: {failure.message}" for name, failure in failures.items()}
+        usable = self._ranked([group for group in groups if group.name not in barred], who, flags)
+        waiting = {f"{pod['metadata']['namespace']}/{name_of(pod)}": pod for pod in seen.unbound}
+        # One pod of each batch gets the event, where the real one tells every pod.
         if not (added := scale_up(usable, pending, flags.expanders, _limit(seen, managed, flags))):
-            barred = dict.fromkeys(denied, "may not be resized by the role")
+            for pods in pending:
+                self._upkeep.events.tell(waiting[pods.name], "NotTriggerScaleUp", no_scale_up(pods, groups, failures))
             raise Stalled("; ".join(obstacles(pods, groups, barred) for pods in pending))
-        require_rbac(who, flags)
-        sizes = {group.name: (group.size, group.size + added[group.name]) for group in groups if group.name in added}
-        for name, (_, after) in sizes.items():
-            try:
-                self._account.set_desired_capacity(name, after)
-            except Refused as refusal:
-                raise Stalled(f"AWS refused: {refusal}") from refusal
-        return "scale-up: " + ", ".join(f"{name} from {before} to {after}" for name, (before, after) in sizes.items())
+        self._require_rbac(started)
+        growing = [group for group in groups if group.name in added]
+        plan = " ".join(f"{{{g.name} {g.size}->{g.size + added[g.name]} (max: {g.max})}}" for g in growing)
+        for pods in pending:
+            if any(can_run(pods, group) for group in growing):
+                self._upkeep.events.tell(waiting[pods.name], "TriggeredScaleUp", f"pod triggered scale-up: [{plan}]")
+        return "scale-up: " + ", ".join(self._grow(g, added[g.name], flags) for g in managed if g.name in added)
+
+    def _grow(self, group: ScalingGroup, nodes: int, flags: Flags) -> str:
+        """The real one learns of a failed launch a loop later, and then lowers the group's size again."""
+        upkeep, about = self._upkeep, config_map_of(flags)
+        launched = launchable(self._store, self._account.groups(), group, nodes)
+        try:
+            self._account.set_desired_capacity(group.name, group.desired + launched)
+        except Refused as refusal:
+            raise Stalled(f"AWS refused: {refusal}") from refusal
+        upkeep.grew_at = time.time()
+        size = f"size set to {group.desired + nodes} instead of {group.desired} (max: {group.max})"
+        upkeep.events.tell(about, "ScaledUpGroup", f"Scale-up: group {group.name} {size}")
+        if launched < nodes:
+            upkeep.backoffs.fail(group.name, *CANNOT_LAUNCH, flags)
+            failed = f"Failed adding {nodes - launched} nodes to group {group.name} due to {CANNOT_LAUNCH[0]}"
+            upkeep.events.tell(about, "ScaleUpFailed", failed)
+        return f"{group.name} from {group.desired} to {group.desired + launched}"
 
     def _template(self, seen: Snapshot, group: ScalingGroup, role: str) -> Group:
         """From a live node, else from one that it remembers, else from the tags."""

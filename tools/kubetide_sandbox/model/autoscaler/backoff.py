@@ -1,0 +1,55 @@
+"""A group whose nodes fail to launch or to join is left alone for a while."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kubetide.capacity.aws_instances import instance_types
+from kubetide.derive.command_line import Flags, seconds
+from kubetide_sandbox.aws.account import ScalingGroup
+from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.store import Store
+
+STANDARD_VCPUS = "L-1216C47A"
+# Whatever EC2's reason, this is all that the autoscaler passes on.
+CANNOT_LAUNCH = ("placeholder-cannot-be-fulfilled", "AWS cannot provision any more instances for this node group")
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    message: str
+    at: float
+    seconds: float
+
+
+class Backoffs:
+    def __init__(self) -> None:
+        self._failures: dict[str, Failure] = {}
+
+    def current(self) -> dict[str, Failure]:
+        return {name: each for name, each in self._failures.items() if time.time() < each.at + each.seconds}
+
+    def fail(self, group: str, code: str, message: str, flags: Flags) -> None:
+        wait, last = seconds(flags.value("initial-node-group-backoff-duration", "5m")), self._failures.get(group)
+        if group in self.current():
+            return
+        if last and time.time() < last.at + seconds(flags.value("node-group-backoff-reset-timeout", "3h")):
+            wait = min(2 * last.seconds, seconds(flags.value("max-node-group-backoff-duration", "30m")))
+        self._failures[group] = Failure(code, message, time.time(), wait)
+
+
+def launchable(store: Store, groups: Sequence[ScalingGroup], group: ScalingGroup, wanted: int) -> int:
+    """How many more instances the quota of standard on-demand vCPUs allows, where one has been set."""
+    quota = Cloud(store.read()).noted("quotas").get(STANDARD_VCPUS)
+    if quota is None or not (each := _standard_vcpus(group)):
+        return wanted
+    used = sum(_standard_vcpus(other) * other.desired for other in groups if other.region == group.region)
+    return max(0, min(wanted, (int(quota) - used) // each))
+
+
+def _standard_vcpus(group: ScalingGroup) -> int:
+    name = group.instance_types[0]
+    standard = name[0] in "acdhimrtz" and not name.startswith(("dl", "hpc", "inf", "mac", "trn"))
+    spot = group.boot.labels.get("eks.amazonaws.com/capacityType") == "SPOT"
+    return instance_types()[name].vcpus if standard and not spot else 0

@@ -1,0 +1,68 @@
+"""The autoscaler's events, under the reasons and in the phrases that tools match on."""
+
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from kubetide.capacity.scaling import Group, Pods, admits
+from kubetide_sandbox.kube import Kube, KubeError, Obj
+from kubetide_sandbox.model.kubelet import timestamp
+
+_WARNINGS = ("ScaleDownFailed", "ScaleUpFailed", "ScaleUpTimedOut", "FailedToScaleUpGroup")
+_REPEAT_SECONDS = 300
+
+
+class Events:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._told: dict[str, tuple[str, float]] = {}
+
+    def tell(self, about: Obj, reason: str, message: str) -> None:
+        """A repeat of an object's last event is dropped for five minutes."""
+        metadata, now = about["metadata"], time.time()
+        key = metadata.get("uid", metadata["name"])
+        last, when = self._told.get(key, ("", 0.0))
+        if last == message and now < when + _REPEAT_SECONDS:
+            return
+        self._told[key] = (message, now)
+        involved = {key: metadata[key] for key in ("name", "namespace", "uid") if key in metadata}
+        event = {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {
+                "name": f"{metadata['name'][:200]}.{time.time_ns():x}",
+                "namespace": metadata.get("namespace", "default"),
+            },
+            "involvedObject": {"apiVersion": "v1", "kind": about["kind"], **involved},
+            "source": {"component": "cluster-autoscaler"},
+            "type": "Warning" if reason in _WARNINGS else "Normal",
+            "reason": reason,
+            "message": message,
+            "count": 1,
+            **dict.fromkeys(("firstTimestamp", "lastTimestamp"), timestamp()),
+        }
+        with suppress(KubeError):
+            self._kube.create(event)
+
+
+def no_scale_up(pods: Pods, groups: Sequence[Group], backed_off: Collection[str]) -> str:
+    """Like the real one, it counts a full or backed-off group without asking whether the pod would fit it."""
+
+    def reasons(group: Group) -> list[str]:
+        if not group.room:
+            return ["max node group size reached"]
+        if group.name in backed_off:
+            return ["in backoff after failed scale-up"]
+        for taint in group.taints:
+            if not admits(replace(pods, selector={}), replace(group, taints=[taint])):
+                return [f"node(s) had untolerated taint {{{taint.key}: {taint.value}}}"]
+        if not admits(pods, group):
+            return ["node(s) didn't match Pod's node affinity/selector"]
+        names = ("cpu", "memory", "pods", "nvidia.com/gpu", "ephemeral-storage")
+        amounts = zip(names, pods.requests.amounts(), group.free.amounts(), strict=True)
+        return [f"Insufficient {name}" for name, wanted, free in amounts if wanted > max(free, 0)]
+
+    counted = Counter(reason for group in groups for reason in reasons(group))
+    return "pod didn't trigger scale-up: " + ", ".join(f"{count} {reason}" for reason, count in counted.items())

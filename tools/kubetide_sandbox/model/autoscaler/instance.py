@@ -1,0 +1,39 @@
+"""An autoscaler that has started: its flags, its identities and its groups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kubetide.derive.command_line import Flags
+from kubetide_sandbox.aws.account import Account, Cluster, ScalingGroup
+from kubetide_sandbox.kube import Kube, Obj
+from kubetide_sandbox.model.autoscaler.access import ServiceAccount, require_role
+from kubetide_sandbox.model.autoscaler.discovery import discover
+from kubetide_sandbox.model.autoscaler.flags import is_autoscaler, read_flags
+
+
+@dataclass(frozen=True)
+class Started:
+    flags: Flags
+    image: str
+    who: ServiceAccount
+    role: str
+    managed: list[ScalingGroup]
+
+
+def container_of(pod: Obj) -> Obj:
+    container: Obj = next(filter(is_autoscaler, pod["spec"]["containers"]))
+    return container
+
+
+def service_account_of(kube: Kube, pod: Obj) -> ServiceAccount:
+    return ServiceAccount(kube, pod["metadata"]["namespace"], pod["spec"]["serviceAccountName"])
+
+
+def start(kube: Kube, account: Account, cluster: Cluster, pod: Obj, annotations: Mapping[str, str]) -> Started:
+    """Raises Stalled where it would not get that far."""
+    container, who = container_of(pod), service_account_of(kube, pod)
+    flags = read_flags(container, cluster.version)
+    role = require_role(account, cluster.name, who, annotations, flags)
+    region = {each["name"]: each.get("value") for each in container.get("env", [])}.get("AWS_REGION")
+    managed = discover([g for g in account.groups() if g.region == (region or cluster.region)], flags)
+    return Started(flags, container["image"], who, role, managed)

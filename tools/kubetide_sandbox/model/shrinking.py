@@ -1,0 +1,127 @@
+"""Scale-down, for both clouds' autoscalers: unneeded nodes are drained by real evictions, and then removed."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from kubetide.capacity.blockers import goes_with_its_node
+from kubetide_sandbox.kube import Kube, KubeError, Obj
+from kubetide_sandbox.model.cloud import Machine
+from kubetide_sandbox.model.journal import Journal
+from kubetide_sandbox.model.objects import TO_BE_DELETED, is_live, name_of, taint_of
+from kubetide_sandbox.model.occupancy import Occupancy
+from kubetide_sandbox.model.policy import Policy
+from kubetide_sandbox.model.snapshot import Snapshot
+
+_SOON_SECONDS = 10.0
+
+
+class CannotRemove(Exception):
+    """The cloud's refusal."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    spare: int  # the nodes above its minimum
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Pace:
+    paused: bool = False
+    at_once: int = 10
+    eviction_seconds: float = 120
+    after_delete: float = 0
+    after_failure: float = 180
+
+
+class Shrinker:
+    """`remove` takes a machine away; `tell` gets an object, a reason and a message, as for an event."""
+
+    def __init__(
+        self, kube: Kube, journal: Journal, remove: Callable[[Machine], None], tell: Callable[[Obj, str, str], None]
+    ) -> None:
+        self._kube, self._journal, self._remove, self._tell = kube, journal, remove, tell
+        self.unneeded: dict[str, float] = {}  # since when, by node
+        self.busy = False
+        self._draining: dict[str, float] = {}
+        self._leaving: set[str] = set()  # removed, and still listed
+        self._rests_until = 0.0
+
+    def step(self, seen: Snapshot, pools: Mapping[str, Pool], pace: Pace) -> None:
+        self._leaving &= seen.machines.keys()
+        self._draining = {n: t for n, t in self._draining.items() if n in seen.nodes and n in seen.machines}
+        if self._draining:
+            for name in list(self._draining):
+                self._drain(seen, name, pools, pace)
+        elif seen.scheduler_at_rest:
+            self._choose(seen, pools, pace)
+        self.busy = self.busy or bool(self._draining)
+
+    def _choose(self, seen: Snapshot, pools: Mapping[str, Pool], pace: Pace) -> None:
+        spare = Counter({name: pool.spare for name, pool in pools.items()})
+        groups = {n: m.group for n, m in seen.machines.items() if n in seen.ready_nodes and spare[m.group] > 0}
+        known, self.unneeded, self.busy = self.unneeded, {}, False
+        if not groups:
+            return
+        now, cutoff = time.time(), next(iter(pools.values())).policy.cutoff
+        held = Occupancy(seen.nodes, seen.pods, self._kube.list("policy/v1", "PodDisruptionBudget"), cutoff)
+        policies = {name: pools[group].policy for name, group in groups.items() if name not in self._leaving}
+        for name, policy in policies.items():
+            if held.underused(name, policy) is not None and not any(held.blockers(name, policy)):
+                self.unneeded[name] = known.get(name, now)
+        if pace.paused:
+            return
+        left = {n: max(t + policies[n].unneeded_seconds, self._rests_until) - now for n, t in self.unneeded.items()}
+        self.busy = any(seconds < _SOON_SECONDS for seconds in left.values())
+        due = [name for name, seconds in left.items() if seconds <= 0]
+        # Empty nodes go together. Another goes alone, since its pods may count on the room of the rest.
+        for name in ([name for name in due if not held.movable(name)] or due[:1])[: pace.at_once]:
+            if spare[groups[name]] > 0:
+                spare[groups[name]] -= 1
+                self._mark(name, {"key": TO_BE_DELETED, "value": str(int(now)), "effect": "NoSchedule"})
+                self._draining[name] = now
+                self._tell(seen.nodes[name], "ScaleDown", "marked the node as toBeDeleted/unschedulable")
+
+    def _drain(self, seen: Snapshot, name: str, pools: Mapping[str, Pool], pace: Pace) -> None:
+        machine, node = seen.machines[name], seen.nodes[name]
+        pods = [pod for pod in seen.pods_on[name] if not goes_with_its_node(pod)]
+        try:
+            if machine.group not in pools or pools[machine.group].spare <= 0:
+                raise CannotRemove("its group may not shrink any more")
+            if pods and time.time() > self._draining[name] + pace.eviction_seconds:
+                raise CannotRemove(f"{name_of(pods[0])} could not be evicted in time")
+            for pod in filter(is_live, pods):
+                self._evict(pod)
+            if pods or not taint_of(node, TO_BE_DELETED):
+                return
+            self._remove(machine)
+        except CannotRemove as reason:
+            self._mark(name, None)
+            self._rests_until = time.time() + pace.after_failure
+            self._tell(node, "ScaleDownFailed", f"failed to drain and delete node: {reason}")
+            self._journal.write(f"no scale-down of {name}: {reason}")
+        else:
+            self._leaving.add(name)
+            self._rests_until = time.time() + pace.after_delete
+            self._tell(node, "ScaleDown", "node removed by cluster autoscaler")
+            self._journal.write(f"scale-down: {name} leaves {machine.group}")
+        del self._draining[name]
+        self.unneeded.pop(name, None)
+
+    def _evict(self, pod: Obj) -> None:
+        metadata = {key: pod["metadata"][key] for key in ("name", "namespace")}
+        path = self._kube.path("v1", "Pod", metadata["name"], metadata["namespace"]) + "/eviction"
+        # A budget answers 429, and two budgets on one pod 500. It is asked again until the time is up.
+        with suppress(KubeError):
+            self._kube.request("POST", path, {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata})
+            self._tell(pod, "ScaleDown", "deleting pod for node scale down")
+
+    def _mark(self, name: str, taint: Obj | None) -> None:
+        if node := self._kube.get("v1", "Node", name):
+            others = [each for each in node["spec"].get("taints", []) if each["key"] != TO_BE_DELETED]
+            metadata = {"resourceVersion": node["metadata"]["resourceVersion"]}
+            taints = [*others, taint] if taint else others
+            self._kube.patch("v1", "Node", name, {"metadata": metadata, "spec": {"taints": taints}})
