@@ -16,6 +16,7 @@ from kubetide_cli import sandbox
 from kubetide_cli.plan.command import plan
 from kubetide_cli.drill.command import drill
 from kubetide_cli.stacks import load_checked, locate, show
+from kubetide_cli.status.command import status
 
 app = typer.Typer(
     help="Kubernetes clusters whose autoscaling works the first time.",
@@ -26,6 +27,7 @@ app = typer.Typer(
 app.add_typer(sandbox.app, name="sandbox")
 app.command()(drill)
 app.command()(plan)
+app.command()(status)
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A stack file, or the name of a stack under stacks/.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]

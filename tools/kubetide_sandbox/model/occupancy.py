@@ -31,6 +31,7 @@ class Occupancy:
         self._rooms: dict[str, Nodes] = {}
         self._hosts: dict[str, list[str]] = {}
         self._budgets: defaultdict[str, list[Obj]] = defaultdict(list)
+        self._selecting: dict[tuple[object, ...], list[Obj]] = {}
         for budget in budgets:
             self._budgets[budget["metadata"]["namespace"]].append(budget)
         for pod in pods:
@@ -42,12 +43,15 @@ class Occupancy:
         spec = pod["spec"]
         if goes_with_its_node(pod):
             spec = {**spec, "affinity": {}}  # which names its own node
+        init = spec.get("initContainers", ())
         containers = [
             (each.get("resources"), each.get("ports"), each.get("restartPolicy"))
-            for each in (*spec["containers"], {}, *spec.get("initContainers", ()))
+            for each in (*spec["containers"], *init)
         ]
         affinity = spec.get("affinity")
-        key = repr((containers, [*map(spec.get, _PLACEMENT)], affinity, affinity and pod["metadata"]["namespace"]))
+        key = repr(
+            (containers, len(init), [*map(spec.get, _PLACEMENT)], affinity, affinity and pod["metadata"]["namespace"])
+        )
         if key not in self._shapes:
             self._shapes[key] = objects.pods_of(str(len(self._shapes)), spec)
         return self._shapes[key]
@@ -79,7 +83,7 @@ class Occupancy:
             yield Blocker("annotated", f'the node is annotated {DISABLED}: "true"', "remove the annotation")
         now, movable = time.time(), self.movable(node)
         for pod, _ in movable:
-            if found := blockers.blocker_of(pod, self._budgets[pod["metadata"]["namespace"]], policy.rules, now):
+            if found := blockers.blocker_of(pod, self._budgets_of(pod), policy.rules, now):
                 yield found
         if stuck := self._without_room(node, movable):
             name = "{namespace}/{name}".format_map(stuck["metadata"])
@@ -89,9 +93,13 @@ class Occupancy:
         """For the pods that are annotated as safe to evict: the autoscaler tries, and the API server says no."""
         for pod, _ in self.movable(node):
             if pod["metadata"].get("annotations", {}).get(blockers.SAFE_TO_EVICT) == "true":
-                own = blockers.budgets_of(pod, self._budgets[pod["metadata"]["namespace"]])
-                if found := blockers.refused_eviction(pod, own):
-                    yield found
+                yield from filter(None, [blockers.refused_eviction(pod, self._budgets_of(pod))])
+
+    def _budgets_of(self, pod: Obj) -> list[Obj]:
+        namespace = pod["metadata"]["namespace"]
+        if (key := (namespace, *pod["metadata"].get("labels", {}).items())) not in self._selecting:
+            self._selecting[key] = blockers.budgets_of(pod, self._budgets[namespace])
+        return self._selecting[key]
 
     def _counted(self, node: str) -> list[tuple[Obj, Pods]]:
         return [each for each in self.pods_on[node] if not expendable(each[1].priority, self._cutoff)]

@@ -1,0 +1,55 @@
+"""The command line of `kubetide status`."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kubetide_cli.connection import connect, explained
+from kubetide_cli.stacks import load_checked, locate
+
+_WATCH_SECONDS = 5.0
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"
+
+
+def status(
+    kubeconfig: Annotated[Path, typer.Option(help="The cluster of this file's current context is read.")],
+    watch: Annotated[bool, typer.Option("--watch", help="Read again and again, until Ctrl-C.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
+    stack: Annotated[str | None, typer.Option(metavar="FILE", help="Compare the cluster with this stack.")] = None,
+) -> None:
+    """Show groups, headroom and the autoscaler's health, and why pods are Pending or nodes stay. Only reads."""
+    spec = load_checked(locate(stack)) if stack else None
+    with connect(kubeconfig) as cluster:
+        from kubetide_cli.status.reading import read
+        from kubetide_cli.status.report import report_on
+        from kubetide_cli.status.text import as_text
+        from kubetide_sandbox.kube import KubeError
+
+        def show() -> bool:
+            report = report_on(read(cluster), spec)
+            if as_json:
+                typer.echo(json.dumps(report.as_json(), indent=None if watch else 2))
+            else:
+                clear = _CLEAR_SCREEN if watch and sys.stdout.isatty() else ""
+                typer.echo(clear + as_text(report, f"{cluster.context} ({cluster.server})"))
+            return report.autoscaler.problem is None
+
+        if not watch:
+            raise typer.Exit(0 if show() else 1)
+        try:
+            while True:
+                began = time.monotonic()
+                try:
+                    show()
+                except KubeError as error:
+                    if error.status in (401, 403):
+                        raise
+                    typer.echo(f"error: {explained(error, cluster)}", err=True)
+                # A large cluster's API server gets three times as long to rest as it worked.
+                time.sleep(max(_WATCH_SECONDS, 3 * (time.monotonic() - began)))
+        except KeyboardInterrupt:
+            return

@@ -1,0 +1,96 @@
+"""Whether the autoscaler works, and if not, why."""
+
+import re
+import time
+from dataclasses import dataclass
+
+from kubetide.capacity.blockers import Blocker
+from kubetide_cli.status.reading import Reading, autoscaler_container
+from kubetide_cli.status.status_map import StatusMap
+from kubetide_sandbox.kube import Obj
+from kubetide_sandbox.model.objects import condition, is_ready, name_of
+
+NODE_POOL = "karpenter.sh/nodepool"
+_STALE_SECONDS = 300
+_ROLE = "eks.amazonaws.com/role-arn"
+_CREDENTIALS = {"AWS_ROLE_ARN", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_ACCESS_KEY_ID"}
+_AWS_REFUSALS = re.compile(
+    "NoCredentialProviders|WebIdentityErr|AssumeRoleWithWebIdentity|failed to (?:refresh cached|retrieve) credentials"
+    "|no EC2 IMDS role found|AccessDenied|UnauthorizedOperation"
+)
+
+
+@dataclass(frozen=True)
+class Health:
+    engine: str | None
+    state: str  # healthy, failing or unknown
+    detail: str
+    problem: Blocker | None = None
+
+
+def health_of(seen: Reading, status: StatusMap | None) -> Health:
+    if problem := _problem(seen, status):
+        return Health("cluster-autoscaler", "failing", problem.message, problem)
+    if status and status.running:
+        return Health("cluster-autoscaler", "healthy", f"it manages {len(status.groups)} of the cloud's groups")
+    if seen.autoscaler_pod:
+        return Health("cluster-autoscaler", "unknown", "its pod is ready, but no status of it could be read")
+    if any(NODE_POOL in node["metadata"].get("labels", ()) for node in seen.nodes.values()) or any(
+        pod["metadata"].get("labels", {}).get("app.kubernetes.io/name") == "karpenter" for pod in seen.pods
+    ):
+        return Health("karpenter", "unknown", "it publishes no status: see the events")
+    if seen.is_mks:
+        return Health(None, "unknown", "none is visible. On Selectel, MKS runs it outside the cluster")
+    return Health(None, "unknown", "no autoscaler's pod or status was found")
+
+
+def _problem(seen: Reading, status: StatusMap | None) -> Blocker | None:
+    pod, age = seen.autoscaler_pod, time.time() - status.time if status and status.time else 0
+    if pod and "nodeName" not in pod["spec"]:
+        why = condition(pod, "PodScheduled").get("message", "")
+        return Blocker("autoscaler-down", f"the autoscaler's own pod has no node. {why}", "add a node by hand")
+    if pod and (not is_ready(pod) or (status and not status.running)):
+        return _not_started(seen, pod)
+    if not pod:
+        for each in seen.controllers:
+            if autoscaler_container(each["spec"]["template"]):
+                name = f"{each['metadata']['namespace']}/{name_of(each)}"
+                return Blocker("autoscaler-down", f"the autoscaler {name} has no pod", "describe that Deployment")
+    if status is None:
+        return None
+    if age > _STALE_SECONDS or not status.running:
+        message = f"the autoscaler last reported {age / 60:.0f} min ago" if status.running else "it is still starting"
+        return Blocker("autoscaler-down", message, "read its log")
+    if status.health == "Unhealthy":
+        message = "the autoscaler has halted, because too many nodes are not Ready"
+        return Blocker("cluster-unhealthy", message, "repair or remove those nodes")
+    if not status.groups and seen.flags and seen.flags.value("cloud-provider", "") == "aws":
+        return Blocker("no-groups", "the autoscaler has found no group", "compare its discovery flag with the ASG tags")
+    return None
+
+
+def _not_started(seen: Reading, pod: Obj) -> Blocker:
+    states = pod["status"].get("containerStatuses", ())
+    last_words = "\n".join(each.get("lastState", {}).get("terminated", {}).get("message", "") for each in states)
+    fix = "give its service account a role that trusts it, by IRSA or Pod Identity, and restart the pod"
+    if refusal := _AWS_REFUSALS.search(seen.autoscaler_log + last_words):
+        return Blocker("no-credentials", f"AWS does not accept the autoscaler: its log says {refusal[0]}", fix)
+    logs = f"kubectl logs -n {pod['metadata']['namespace']} {name_of(pod)}"
+    waiting = next(filter(None, (each.get("state", {}).get("waiting", {}).get("reason") for each in states)), "")
+    if waiting in ("", "CrashLoopBackOff") and _has_no_role(seen, pod):
+        message = "the autoscaler has not started, and neither its pod nor its service account names an AWS role"
+        return Blocker("no-credentials", message, f"{fix}. If it uses its node's role, see `{logs}`")
+    message = f"the autoscaler has not finished starting{f' ({waiting})' if waiting else ''}"
+    return Blocker("autoscaler-down", message, f"if that lasts, check its flags, RBAC and cloud role in `{logs}`")
+
+
+def _has_no_role(seen: Reading, pod: Obj) -> bool:
+    container = autoscaler_container(pod) or {}
+    return bool(
+        seen.flags
+        and seen.flags.value("cloud-provider", "") == "aws"
+        and seen.service_account
+        and _ROLE not in seen.service_account["metadata"].get("annotations", ())
+        and not container.get("envFrom")
+        and _CREDENTIALS.isdisjoint(each["name"] for each in container.get("env", ()))
+    )

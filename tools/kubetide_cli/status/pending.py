@@ -1,0 +1,155 @@
+"""Why pods wait. Identical pods of one owner are explained once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kubetide.capacity.blockers import Blocker, goes_with_its_node
+from kubetide.capacity.scaling import Group, Pods, admits, can_run, expendable
+from kubetide.spec.quantity import format_bytes, format_cpu
+from kubetide_cli.status.groups import NodeGroup
+from kubetide_cli.status.health import Health
+from kubetide_cli.status.reading import Reading
+from kubetide_cli.status.workloads import described, owner_of
+from kubetide_sandbox.kube import Obj
+from kubetide_sandbox.model import objects
+from kubetide_sandbox.model.occupancy import Occupancy
+
+_VERDICTS = ("TriggeredScaleUp", "NotTriggerScaleUp", "Nominated", "FailedScheduling")
+_OUT_OF_QUOTA = re.compile("quota|LimitExceeded|placeholder-cannot-be-fulfilled", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    owner: str
+    pods: int
+    cause: str
+    message: str
+    fix: str
+    scheduler_says: str = ""
+    autoscaler_says: str = ""
+
+
+def waiting_pods(
+    seen: Reading, held: Occupancy, groups: Sequence[NodeGroup], health: Health, cutoff: int
+) -> list[Waiting]:
+    batches: defaultdict[tuple[object, ...], list[Obj]] = defaultdict(list)
+    for pod in seen.pods:
+        if "nodeName" not in pod["spec"]:
+            state = objects.condition(pod, "PodScheduled").get("reason"), "nominatedNodeName" in pod["status"]
+            batches[owner_of(pod), held.shape_of(pod).name, state].append(pod)
+    verdicts = {e["involvedObject"].get("uid"): (n, e) for n, e in enumerate(seen.events) if e["reason"] in _VERDICTS}
+    live = [(group, _new_node(group, held)) for group in groups if group.nodes] if batches else []
+    found = []
+    for pods in batches.values():
+        pod, shape = pods[0], held.shape_of(pods[0])
+        told = (verdicts[uid] for each in pods if (uid := each["metadata"].get("uid")) in verdicts)
+        event = max(told, key=lambda pair: pair[0], default=(0, {}))[1]
+        scheduler = objects.condition(pod, "PodScheduled").get("message", "")
+        why = _before_scaling(pod, shape, scheduler, cutoff) or health.problem or _by_group(shape, live, groups, event)
+        said = event.get("message", "")
+        found.append(Waiting(owner_of(pod), len(pods), why.cause, why.message, why.fix, scheduler, said))
+    return sorted(found, key=lambda each: (-each.pods, each.owner))
+
+
+def _new_node(group: NodeGroup, held: Occupancy) -> Group:
+    node = max(group.nodes, key=objects.is_ready)
+    empty = objects.fresh_like(node)
+    return replace(empty, free=empty.free - held.daemons(objects.name_of(node)))
+
+
+def _before_scaling(pod: Obj, shape: Pods, scheduler: str, cutoff: int) -> Blocker | None:
+    """The reasons that no new node would remove."""
+    if gates := ", ".join(gate["name"] for gate in pod["spec"].get("schedulingGates", ())):
+        return Blocker("gated", f"it has the scheduling gate {gates}", "whoever set the gate must lift it")
+    if node := pod["status"].get("nominatedNodeName"):
+        return Blocker("preempting", f"it is promised {node}, once other pods have left it")
+    if not objects.condition(pod, "PodScheduled"):
+        name = pod["spec"].get("schedulerName", "default-scheduler")
+        return Blocker("not-tried", f"the scheduler {name} has not tried it", "if that lasts, check that it runs")
+    if goes_with_its_node(pod):
+        return Blocker("daemon-set", "its node has no room, and no node is added for it", "raise its priority")
+    if "persistentvolumeclaim" in scheduler.lower():
+        return Blocker("volume", "its volume claim is missing or not bound", "describe the PersistentVolumeClaim")
+    if expendable(shape.priority, cutoff):
+        message = f"no node is added for it: its priority of {shape.priority} is below the cutoff of {cutoff}"
+        return Blocker("expendable", message, "raise its priority, unless it should only use spare room")
+    return None
+
+
+def _by_group(shape: Pods, live: Sequence[tuple[NodeGroup, Group]], groups: Sequence[NodeGroup], event: Obj) -> Blocker:
+    live = [(group, objects.with_affinities(node, [shape])) for group, node in live]
+    fitting = [group for group, node in live if can_run(shape, node)]
+    selected = [(group, node) for group, node in live if admits(shape, replace(node, taints=()))]
+    # The cluster does not show what an empty group's nodes would be like, so any of them may fit.
+    unseen = [group for group in groups if not group.nodes]
+    refused, said = event.get("reason") in ("NotTriggerScaleUp", "FailedScheduling"), event.get("message", "")
+    asked_for = [group for group in unseen if not refused and f"{{{group.name} " in said]
+    if event.get("reason") == "Nominated":
+        return Blocker("on-its-way", "Karpenter has chosen a node for it")
+    if not refused and (coming := [g for g in fitting + asked_for if g.size > g.ready and not g.is_backed_off]):
+        return Blocker("on-its-way", f"nodes are on their way in {_names(coming)}")
+    if re.search(r"max (cluster|total) ", said):
+        return Blocker("cluster-limit", "the cluster has reached a limit in the autoscaler's flags", "raise the limit")
+    if failed := [group for group in fitting + asked_for if group.is_backed_off]:
+        return _backoff(failed[0], "")
+    failed = [group for group in unseen if group.is_backed_off]
+    if fitting:
+        return _with_aside(_despite_fitting(fitting, refused), failed)
+    if selected and (shape.selector or not failed):
+        return _with_aside(_misfit(shape, selected), failed)
+    if failed:
+        return _backoff(failed[0], "it fits no group that has nodes, and ")
+    if refused and "untolerated taint" in said and not re.search("Insufficient|didn't match", said):
+        return Blocker("taint", "the empty groups have taints that it does not tolerate", "add the toleration")
+    if unseen and not refused:
+        return Blocker("undecided", f"it fits no group that has nodes; nothing shows whether {_names(unseen)} would do")
+    wanted = ", ".join(f"{key}={value}" if value else "a node affinity" for key, value in shape.selector.items())
+    message = f"no node matches its selector ({wanted})" if wanted else "there is no node"
+    message += ", and the autoscaler finds no empty group for it" if refused else ""
+    return Blocker("fits-no-group", message, "correct the selector or tolerations, or an empty group's template tags")
+
+
+def _despite_fitting(fitting: Sequence[NodeGroup], refused: bool) -> Blocker:
+    bounded = [group for group in fitting if group.max is not None]
+    if bounded and all(group.is_full for group in bounded):
+        full = ", ".join(f"{group.title} ({group.max})" for group in bounded)
+        return Blocker("group-at-max", f"every group that it fits is at its maximum: {full}", "raise `max`")
+    growable = _names([group for group in fitting if not group.is_full])
+    if refused:
+        message = f"its size and selector fit {growable}, but the autoscaler refuses it"
+        return Blocker("refused", message, "see its words, and the pod's affinities, spread constraints and volumes")
+    if not bounded:
+        message = f"it fits {growable}, whose bounds the cluster does not show"
+        return Blocker("undecided", message, "give --stack, or look at the group's maximum and the cloud's quota")
+    return Blocker("undecided", f"it fits {growable}, which may grow", "if no node comes, check the cloud's quota")
+
+
+def _misfit(shape: Pods, selected: Sequence[tuple[NodeGroup, Group]]) -> Blocker:
+    for group, node in selected:
+        if shape.requests.fits_in(node.free):
+            repelling = (t for t in node.taints if not admits(shape, replace(node, taints=[t])))
+            taints = ", ".join(f"{t.key}{'=' if t.value else ''}{t.value}:{t.effect}" for t in repelling)
+            return Blocker("taint", f"it does not tolerate {taints} on {group.title}", "add the toleration")
+    group, node = max(selected, key=lambda each: (each[1].free.cpu, each[1].free.memory))
+    offered = f"{format_cpu(max(0, node.free.cpu))} CPU and {format_bytes(max(0, node.free.memory) >> 20 << 20)}"
+    message = f"it requests {described(shape.requests)}; the largest node that it selects, in {group.title}, offers "
+    return Blocker("fits-no-group", message + offered, "lower its requests, or add a group of larger nodes")
+
+
+def _backoff(group: NodeGroup, lead: str) -> Blocker:
+    why = group.status.backoff if group.status else ""
+    message = f"{lead}{group.title} is left alone because its nodes failed to come{f' ({why})' if why else ''}"
+    if _OUT_OF_QUOTA.search(why):
+        fix = "the cloud refused them: check its quota, then its capacity. On AWS the ASG's activities tell which"
+        return Blocker("quota", message, fix)
+    return Blocker("backoff", message, "check that the group's machines launch, become Ready and reach the cluster")
+
+
+def _with_aside(why: Blocker, failed: Sequence[NodeGroup]) -> Blocker:
+    return replace(why, message=f"{why.message}. Empty and in backoff: {_names(failed)}") if failed else why
+
+
+def _names(groups: Sequence[NodeGroup]) -> str:
+    return ", ".join(group.title for group in groups[:3]) + (f" and {len(groups) - 3} more" if len(groups) > 3 else "")

@@ -1,0 +1,143 @@
+"""Everything that `status` asks of the cluster. Each call is a GET, and each list comes in pages."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from urllib.parse import quote
+
+from kubetide.derive.autoscaler import STATUS_CONFIG_MAP, image_minor
+from kubetide.derive.command_line import Flags, parse_flags
+from kubetide_sandbox.kube import Kube, KubeError, Obj
+from kubetide_sandbox.model.objects import is_live, is_ready, name_of
+
+_IMAGE = re.compile(r"cluster-autoscaler(-amd64|-arm64)?([:@]|$)")
+_PAGE = "500"
+_UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+_EVENTS = (
+    "source=cluster-autoscaler",
+    "source=karpenter",
+    "reason=SuccessfulRescale",
+    "reason=Preempted",
+    "reason=FailedCreate",
+)
+_CONTAINER_FIELDS = ("image", "resources", "ports", "restartPolicy")
+
+
+@dataclass
+class Reading:
+    nodes: dict[str, Obj] = field(default_factory=dict)
+    pods: list[Obj] = field(default_factory=list)
+    budgets: list[Obj] = field(default_factory=list)
+    controllers: list[Obj] = field(default_factory=list)  # Deployments and StatefulSets
+    events: list[Obj] = field(default_factory=list)  # oldest first
+    autoscaler_pod: Obj | None = None
+    autoscaler_log: str = ""  # of its last crash
+    service_account: Obj | None = None
+    status: str = ""
+    mks_options: str = ""
+    unread: list[str] = field(default_factory=list)
+
+    @cached_property
+    def flags(self) -> Flags | None:
+        if not (container := autoscaler_container(self.autoscaler_pod) if self.autoscaler_pod else None):
+            return None
+        minor = (image_minor(container["image"]) or "1.33").partition(".")[2]
+        return parse_flags([*container.get("command", ()), *container.get("args", ())], int(minor))
+
+    @cached_property
+    def is_mks(self) -> bool:
+        """OpenStack's nodes, and an autoscaler that runs out of sight."""
+        ids = (node["spec"].get("providerID", "") for node in self.nodes.values())
+        return self.autoscaler_pod is None and any(each.startswith("openstack:") for each in ids)
+
+
+def autoscaler_container(pod: Obj) -> Obj | None:
+    for container in pod["spec"]["containers"]:
+        if _IMAGE.match(container["image"].rpartition("/")[2]):
+            return dict(container)
+    return None
+
+
+def time_of(event: Obj) -> float:
+    times = (event.get("series") or {}).get("lastObservedTime"), event.get("lastTimestamp"), event.get("eventTime")
+    return datetime.fromisoformat(next(filter(None, times), None) or event["metadata"]["creationTimestamp"]).timestamp()
+
+
+def read(kube: Kube) -> Reading:
+    """Nodes and pods must be readable. Whatever else is refused is named in `unread`."""
+    seen = Reading()
+
+    def optional(what: str, path: str, fields: str = "") -> list[Obj]:
+        try:
+            return list(_paged(kube, path, fields))
+        except KubeError as error:
+            _excuse(seen, what, error)
+            return []
+
+    def get(what: str, namespace: str, path: str, **params: str) -> Obj:
+        try:
+            return kube.request("GET", f"/api/v1/namespaces/{quote(namespace, safe='')}/{path}", params=params)
+        except KubeError as error:
+            if error.status != 404 and not (params and error.status != 403):  # a node may not serve its logs
+                _excuse(seen, what, error)
+            return {}
+
+    seen.pods = [_slim(pod) for pod in _paged(kube, "/api/v1/pods", _UNFINISHED) if is_live(pod)]
+    seen.nodes = {name_of(node): node for node in _paged(kube, "/api/v1/nodes")}
+    seen.budgets = optional("disruption budgets", "/apis/policy/v1/poddisruptionbudgets")
+    for kind in ("Deployment", "StatefulSet"):
+        seen.controllers += [each | {"kind": kind} for each in optional(f"{kind}s", f"/apis/apps/v1/{kind.lower()}s")]
+    events = (event for fields in _EVENTS for event in optional("events", "/api/v1/events", fields))
+    seen.events = sorted(events, key=lambda event: (time_of(event), name_of(event).rpartition(".")[2]))
+    seen.autoscaler_pod = pod = max(filter(autoscaler_container, seen.pods), key=is_ready, default=None)
+    flags = seen.flags or Flags(0)
+    name = quote(flags.value("status-config-map-name", STATUS_CONFIG_MAP), safe="")
+    seen.status = (
+        get("the autoscaler's status", flags.namespace, f"configmaps/{name}").get("data", {}).get("status", "")
+    )
+    if seen.is_mks:
+        options = get("the groups' options", "kube-system", "configmaps/cluster-autoscaler-nodegroup-options")
+        seen.mks_options = options.get("data", {}).get("config.yaml", "")
+    if pod and (container := autoscaler_container(pod)):
+        namespace, account = pod["metadata"]["namespace"], pod["spec"].get("serviceAccountName", "default")
+        seen.service_account = get("the autoscaler's service account", namespace, f"serviceaccounts/{account}") or None
+        if any(each.get("restartCount") for each in pod["status"].get("containerStatuses", ())):
+            which = {"container": container["name"], "previous": "true", "tailLines": "200"}
+            seen.autoscaler_log = get("the autoscaler's log", namespace, f"pods/{name_of(pod)}/log", **which).get(
+                "text", ""
+            )
+    return seen
+
+
+def _excuse(seen: Reading, what: str, error: KubeError) -> None:
+    if error.status != 403:
+        raise error
+    if what not in seen.unread:
+        seen.unread.append(what)
+
+
+def _paged(kube: Kube, path: str, fields: str = "") -> Iterator[Obj]:
+    token = ""
+    while True:
+        page = kube.request("GET", path, params={"limit": _PAGE, "continue": token, "fieldSelector": fields})
+        for item in page["items"] or ():
+            item["metadata"].pop("managedFields", None)
+            item.get("status", {}).pop("images", None)
+            yield item
+        if not (token := page["metadata"].get("continue", "")):
+            return
+
+
+def _slim(pod: Obj) -> Obj:
+    """Most of a pod's size is of no use here."""
+    if autoscaler_container(pod):
+        return pod
+    spec, status = pod["spec"], pod["status"]
+    for key in {"containers", "initContainers"} & spec.keys():
+        spec[key] = [{name: each[name] for name in _CONTAINER_FIELDS if name in each} for each in spec[key]]
+    spec["volumes"] = [volume for volume in spec.get("volumes", ()) if "hostPath" in volume or "emptyDir" in volume]
+    if "nodeName" in spec:
+        pod["status"] = {"phase": status.get("phase")}
+    return pod

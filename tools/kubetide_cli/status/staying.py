@@ -1,0 +1,109 @@
+"""Why underused nodes stay."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import yaml
+
+from kubetide.capacity.blockers import Blocker
+from kubetide.derive.command_line import seconds
+from kubetide.derive.names import GROUP_LABEL
+from kubetide.spec import Stack
+from kubetide_cli.status.groups import NodeGroup
+from kubetide_cli.status.health import NODE_POOL, Health
+from kubetide_cli.status.reading import Reading, time_of
+from kubetide_sandbox.kube import Obj
+from kubetide_sandbox.model.objects import DELETION_CANDIDATE, TO_BE_DELETED, is_ready, name_of, taint_of
+from kubetide_sandbox.model.occupancy import Occupancy
+from kubetide_sandbox.model.policy import Policy
+
+_NODE_EVENTS = ("ScaleDownFailed", "DisruptionBlocked", "Unconsolidatable")
+
+
+@dataclass(frozen=True)
+class Staying:
+    node: str
+    group: str
+    utilization: float
+    reasons: list[Blocker]  # the first of each kind
+
+
+def staying_nodes(
+    seen: Reading, held: Occupancy, groups: Sequence[NodeGroup], health: Health, policy: Policy, stack: Stack | None
+) -> list[Staying]:
+    said = {event["involvedObject"].get("name"): event for event in seen.events if event["reason"] in _NODE_EVENTS}
+    everywhere, found, options = list(_cluster_wide(seen, health)), [], _mks_options(seen)
+    all_placed = all(len(group.nodes) >= group.status.registered for group in groups if group.status)
+    listed = all_placed and any(group.status for group in groups)
+    for group in groups:
+        of_group = _with_the_stacks_options(policy, group, stack)
+        for node in filter(is_ready, group.nodes):
+            names = (group.name, *node["metadata"].get("labels", {}).values())  # one may be MKS's id of the group
+            own = of_group.with_options(next(filter(None, map(options.get, names)), {}))
+            if (share := held.underused(name := name_of(node), own)) is None:
+                continue
+            event = said.get(name, {})
+            if group.label(NODE_POOL):
+                reasons = [Blocker("karpenter", event.get("message", "its NodePool's disruption settings decide"))]
+            elif listed and not group.status:
+                reasons = [Blocker("unmanaged", "it is in none of the autoscaler's groups", "check the ASG's tags")]
+            elif taint_of(node, TO_BE_DELETED):
+                reasons = [Blocker("draining", "it is being drained"), *held.refused_evictions(name)]
+            else:
+                reasons = [*_of_group(seen, group), *held.blockers(name, own), *held.refused_evictions(name)]
+                reasons += [Blocker("drain-failed", event["message"])] if event else []
+                reasons = [*reasons, *everywhere] or [_unneeded(node, own, health)]
+            firsts: dict[str, Blocker] = {}
+            for reason in reasons:
+                firsts.setdefault(reason.cause, reason)
+            found.append(Staying(name, group.name, round(share, 3), list(firsts.values())))
+    return found
+
+
+def _mks_options(seen: Reading) -> dict[str, Obj]:
+    with suppress(yaml.YAMLError, AttributeError):
+        return {id_: dict((each or {}).items()) for id_, each in yaml.safe_load(seen.mks_options).items()}
+    return {}
+
+
+def _with_the_stacks_options(policy: Policy, group: NodeGroup, stack: Stack | None) -> Policy:
+    """On AWS a group's own options are in its tags, which only the stack can tell of."""
+    if stack and (spec := stack.node_groups.get(group.label(GROUP_LABEL))):
+        for source in (*([stack.autoscaler] if stack.cluster.cloud == "selectel" else []), spec.options):
+            policy = policy.with_options(source.model_dump(by_alias=True, exclude_none=True))
+    return policy
+
+
+def _of_group(seen: Reading, group: NodeGroup) -> Iterator[Blocker]:
+    if group.min is not None and group.size <= group.min:
+        yield Blocker("group-at-min", f"its group is at its minimum of {group.min}", "lower `min`")
+    elif seen.is_mks and group.size == 1 and sum(map(is_ready, seen.nodes.values())) < 3:
+        yield Blocker("last-nodes", "MKS empties a group only while the others have two working nodes")
+
+
+def _cluster_wide(seen: Reading, health: Health) -> Iterator[Blocker]:
+    if health.problem:
+        yield health.problem
+    if seen.is_mks and any("nodeName" not in pod["spec"] for pod in seen.pods):
+        yield Blocker("pods-pending", "MKS removes no node while a pod is Pending", "place or delete those pods")
+    if not (flags := seen.flags):
+        return
+    if not flags.on("scale-down-enabled", default=True):
+        yield Blocker("scale-down-off", "the autoscaler runs with --scale-down-enabled=false", "remove that flag")
+    grew_at = max((time_of(event) for event in seen.events if event["reason"] == "ScaledUpGroup"), default=0)
+    left = grew_at + seconds(flags.value("scale-down-delay-after-add", "10m")) - time.time()
+    if left > 0 and not flags.on("scale-down-delay-type-local"):
+        yield Blocker("after-scale-up", f"no node goes for another {_span(left)}, because one was just added")
+
+
+def _unneeded(node: Obj, policy: Policy, health: Health) -> Blocker:
+    message = f"nothing visible holds it: it goes once it has been unneeded for {_span(policy.unneeded_seconds)}"
+    if (since := taint_of(node, DELETION_CANDIDATE).get("value", "")).isdigit():
+        message += f" ({_span(time.time() - int(since))} so far)"
+    return Blocker("unneeded", message + ("" if health.engine else ", if an autoscaler manages its group"))
+
+
+def _span(duration: float) -> str:
+    return f"{duration / 60:.0f} min" if duration >= 90 else f"{duration:.0f} s"
