@@ -30,7 +30,7 @@ def declared():
 def tags_on_the_asg(declared, group):
     if group == "own":
         return {tag["key"]: tag["value"] for tag in declared.inputs("Group")["tags"]}
-    return {tag["inputs"]["tag"]["key"]: tag["inputs"]["tag"]["value"] for tag in declared.all("Tag", f"shop-{group}-")}
+    return {tag["inputs"]["tag"]["key"]: tag["inputs"]["tag"]["value"] for tag in declared.all("Tag", f"shop-{group}/")}
 
 
 @pytest.mark.parametrize("group", ["eks", "own"])

@@ -46,7 +46,8 @@ CHARTS = {
     ("https://kubernetes-sigs.github.io/cluster-proportional-autoscaler", "cluster-proportional-autoscaler"): (
         "1.1.0",
         "options.target! options.namespace options.nodeLabels.* config.linear.coresPerReplica config.linear.min "
-        "config.linear.max config.linear.nodesPerReplica fullnameOverride resources.* image.repository",
+        "config.linear.max config.linear.nodesPerReplica fullnameOverride resources.* image.repository "
+        "podSecurityContext.* securityContext.*",
     ),
 }
 

@@ -78,6 +78,11 @@ def test_a_share_of_a_tenth_is_one_half_core_placeholder_for_five_cores(on_aws):
     }
 
 
+def test_the_shares_scaler_waits_for_the_namespace_that_its_pod_runs_in(on_aws):
+    assert on_aws.waits_for(on_aws.one("Release", "share"), on_aws.one("Namespace"))
+    assert on_aws.inputs("Release", "share")["values"]["podSecurityContext"]["runAsNonRoot"]
+
+
 def test_a_derived_quota_holds_the_maxima_a_rollout_and_the_vpas_bound(scaling):
     # 15 pods of web at 500m and 2Gi; 10 of api and 13 of mailer at 250m and 256Mi.
     assert scaling.inputs("ResourceQuota", "shop")["spec"]["hard"] == {

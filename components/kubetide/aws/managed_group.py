@@ -52,7 +52,8 @@ def _declare(on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTem
     described = {} if karpenter.is_used(on.stack) else asg_tags.autoscaler_tags(on.stack, scaling)
     for key, value in (on.stack.cluster.tags | described).items():
         aws.autoscaling.Tag(
-            f"{name}-{key.removeprefix(asg_tags.TEMPLATE + '/').replace(':', '%3A')}",
+            # No group's name holds a slash, and a URN cannot hold two colons.
+            f"{name}/{key.replace(':', '%3A')}",
             autoscaling_group_name=asg_name,
             tag={"key": key, "value": value, "propagate_at_launch": key in on.stack.cluster.tags},
             opts=on.parent.child(),

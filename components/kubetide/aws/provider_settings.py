@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import pulumi
+from pydantic.alias_generators import to_camel
 
 _STRUCTURED = ("assumeRoles", "assumeRoleWithWebIdentity", "sharedConfigFiles", "sharedCredentialsFiles", "endpoints")
 
@@ -27,10 +28,20 @@ def _state_of(urn: str, keys: tuple[str, ...]) -> pulumi.Output[dict[str, Any]]:
 
 
 def _decoded(key: str, value: Any) -> Any:
-    return json.loads(value) if key in _STRUCTURED and isinstance(value, str) else value
+    return _camel_case(json.loads(value) if isinstance(value, str) else value) if key in _STRUCTURED else value
+
+
+def _camel_case(value: Any) -> Any:
+    """A program's own dicts reach the provider as they were written."""
+    if isinstance(value, list):
+        return list(map(_camel_case, value))
+    if isinstance(value, dict):
+        renamed = {to_camel(key) if "_" in key else key: each for key, each in value.items()}
+        return {key: each if key == "tags" else _camel_case(each) for key, each in renamed.items()}
+    return value
 
 
 def last_role(settings: dict[str, Any]) -> str | None:
     """The role that the provider ends up as, if it assumes any."""
     role: dict[str, str] = (settings.get("assumeRoles") or [{}])[-1]
-    return role.get("roleArn") or role.get("role_arn")
+    return role.get("roleArn")

@@ -7,7 +7,7 @@ from kubetide.capacity import aws_nodes
 from kubetide.capacity.scaling import Group, Pods, Settled, settle
 from kubetide.derive import karpenter
 from kubetide.derive.autoscaler import expanders
-from kubetide.derive.charts import pod_scaling_charts
+from kubetide.derive.charts import pod_scaling_charts, proportional
 from kubetide.derive.charts.karpenter import controller_pods
 from kubetide.derive.groups import node_labels, scaling_groups
 from kubetide.derive.names import GROUP_LABEL, ZONE_LABEL
@@ -43,7 +43,9 @@ def model_groups(stack: Stack) -> list[Group]:
 
 def system_pods(stack: Stack) -> list[Pods]:
     dns = Pods("coredns", aws_nodes.COREDNS_POD, aws_nodes.COREDNS_REPLICAS)
-    charts = [Pods(chart.name, each, 1) for chart in pod_scaling_charts(stack) for each in chart.pods]
+    shares = filter(None, (proportional.chart(stack, each) for each in stack.headroom))
+    installed = [*pod_scaling_charts(stack), *shares]
+    charts = [Pods(chart.name, each, 1) for chart in installed for each in chart.pods]
     return [dns, *node_autoscaler_pods(stack), *charts]
 
 

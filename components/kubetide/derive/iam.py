@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kubetide.derive.asg_tags import discovery_tags
-from kubetide.derive.names import digest
+from kubetide.derive.asg_tags import TEMPLATE, discovery_tags
+from kubetide.derive.names import GROUP_LABEL, digest
 
 Document = dict[str, Any]
 
@@ -80,6 +80,8 @@ def autoscaler_policy(account: Account, cluster: str, other_asgs: Sequence[str] 
     """`other_asgs` are the ARNs of groups from elsewhere, which lack the tags."""
     others = {"Sid": "ResizeNamedGroups", "Action": list(AUTOSCALER_WRITES), "Resource": sorted(other_asgs)}
     ours = {f"aws:ResourceTag/{key}": value for key, value in discovery_tags(cluster).items()}
+    # EKS puts the discovery tags on every managed group, also on those that the stack does not name.
+    made_by_us = {"StringLike": {f"aws:ResourceTag/{TEMPLATE}/label/{GROUP_LABEL}": "*"}}
     return document(
         # These calls have no resource to test: a condition here would deny them.
         {"Sid": "Read", "Action": [read for read in AUTOSCALER_READS if read != _DESCRIBE_NODE_GROUP], "Resource": "*"},
@@ -92,7 +94,7 @@ def autoscaler_policy(account: Account, cluster: str, other_asgs: Sequence[str] 
             "Sid": "ResizeThisClustersGroups",
             "Action": list(AUTOSCALER_WRITES),
             "Resource": account.arn("autoscaling", "autoScalingGroup:*:autoScalingGroupName/*"),
-            "Condition": {"StringEquals": ours},
+            "Condition": {"StringEquals": ours} | (made_by_us if other_asgs else {}),
         },
         *([others] if other_asgs else []),
     )

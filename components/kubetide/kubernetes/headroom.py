@@ -6,9 +6,11 @@ import pulumi
 
 from kubetide.component import Component, refuse_errors
 from kubetide.derive.charts import keda as keda_chart
+from kubetide.derive.charts import proportional
 from kubetide.derive.manifests import headroom as manifests
 from kubetide.derive.manifests import keda
 from kubetide.derive.pods import placeholder_pods
+from kubetide.kubernetes.charts import install
 from kubetide.kubernetes.objects import declare
 from kubetide.spec import Stack
 
@@ -38,6 +40,8 @@ class Headroom(Component):
             if pods := placeholder_pods(stack, entry):
                 spec, before = stack.headroom[entry], [namespace, classes[pods.priority]]
                 deployment = declare(f"{name}-{entry}", manifests.deployment(stack, entry, pods), self, before)
+                if chart := proportional.chart(stack, entry):
+                    install(name, chart, self, [deployment])
                 if spec.schedule:
                     operator = [release for chart, release in (releases or {}).items() if chart == keda_chart.NAME]
                     declare(

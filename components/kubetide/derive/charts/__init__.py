@@ -1,6 +1,6 @@
 """The Helm charts that a stack needs, one file for each. Their versions were the newest in August 2026."""
 
-from kubetide.derive.charts import keda, metrics_server, prometheus_adapter, proportional, vpa
+from kubetide.derive.charts import keda, metrics_server, prometheus_adapter, vpa
 from kubetide.derive.charts.chart import Chart
 from kubetide.spec import Stack
 
@@ -12,6 +12,4 @@ def pod_scaling_charts(stack: Stack, keda_role_arn: object = None) -> list[Chart
         keda.chart(stack, keda_role_arn),
         vpa.chart(stack),
     ]
-    return [chart for chart in needed if chart and chart.name not in stack.charts.installed] + proportional.charts(
-        stack
-    )
+    return [chart for chart in needed if chart and chart.name not in stack.charts.installed]

@@ -2,7 +2,7 @@
 
 from kubetide.capacity.resources import Resources
 from kubetide.derive.charts.chart import Chart, image_values
-from kubetide.derive.manifests.common import present, resources
+from kubetide.derive.manifests.common import HARDENED_CONTAINER, HARDENED_POD, present, resources
 from kubetide.derive.manifests.headroom import deployment_name
 from kubetide.derive.names import HEADROOM_NAMESPACE, fitted
 from kubetide.derive.pods import placeholder_pods
@@ -13,26 +13,21 @@ CHART = "cluster-proportional-autoscaler"
 _REQUESTS = Resources(cpu=20, memory=32 * MIB, pods=1)
 
 
-def charts(stack: Stack) -> list[Chart]:
-    found = []
-    for entry, headroom in sorted(stack.headroom.items()):
-        if headroom.share and (pods := placeholder_pods(stack, entry)):
-            cores_per_replica = round(pods.requests.cpu / 10 / headroom.share, 3)
-            name = fitted("headroom-share", entry, limit=53)  # Helm's limit
-            values = {
-                "fullnameOverride": name,
-                "config": {"linear": {"coresPerReplica": cores_per_replica, "min": 1, "max": pods.count}},
-                "options": present(
-                    target=f"deployment/{deployment_name(entry)}",
-                    namespace=HEADROOM_NAMESPACE,
-                    nodeLabels=dict(pods.selector),
-                ),
-                "resources": resources(_REQUESTS),
-                **image_values(stack, f"registry.k8s.io/cpa/{CHART}"),
-            }
-            found.append(
-                Chart(
-                    name, CHART, "1.1.0", f"https://kubernetes-sigs.github.io/{CHART}", values=values, pods=(_REQUESTS,)
-                )
-            )
-    return found
+def chart(stack: Stack, entry: str) -> Chart | None:
+    """The chart puts its pod in its target's namespace, which admits only `restricted` pods."""
+    share, pods = stack.headroom[entry].share, placeholder_pods(stack, entry)
+    if not (share and pods):
+        return None
+    name = fitted("headroom-share", entry, limit=53)  # Helm's limit
+    linear = {"coresPerReplica": round(pods.requests.cpu / 10 / share, 3), "min": 1, "max": pods.count}
+    target = f"deployment/{deployment_name(entry)}"
+    values = {
+        "fullnameOverride": name,
+        "config": {"linear": linear},
+        "options": present(target=target, namespace=HEADROOM_NAMESPACE, nodeLabels=dict(pods.selector)),
+        "resources": resources(_REQUESTS),
+        "podSecurityContext": HARDENED_POD,
+        "securityContext": HARDENED_CONTAINER,
+        **image_values(stack, f"registry.k8s.io/cpa/{CHART}"),
+    }
+    return Chart(name, CHART, "1.1.0", f"https://kubernetes-sigs.github.io/{CHART}", values=values, pods=(_REQUESTS,))
