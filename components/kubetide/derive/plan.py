@@ -91,10 +91,7 @@ def plan(stack: Stack) -> Plan:
     peak = _settle(stack, grown, system + [workload_pods(stack, name) for name in sorted(stack.workloads)])
     bare = _settle(stack, groups, system + resting, headroom=False) if stack.headroom else steady
 
-    # Where the scheduler puts each pod depends on timing. These are its two extremes, and the worse one counts.
-    # Placeholders are left out, since they give way.
-    empty = [Nodes(group, group.free, group.size) for group in grown if group.size]
-    layouts = [laid_out(empty, system + resting, strategy)[0] for strategy in (spread, fill)]
+    layouts = _layouts(grown, system, resting)
     held = placeholders(stack, sum(group.capacity.cpu * group.size for group in grown) / 1000)
     bursts = {
         name: _burst(stack, name, grown, layouts, held, steady)
@@ -102,6 +99,16 @@ def plan(stack: Stack) -> Plan:
         if workload.kind != "DaemonSet"
     }
     return Plan(_state(groups, steady), _state(groups, peak), _state(groups, bare), bursts)
+
+
+def _layouts(groups: Sequence[Group], system: list[Pods], resting: list[Pods]) -> list[Sequence[Nodes]]:
+    """Where the scheduler puts each pod depends on timing, so the worst of these counts. Placeholders give way."""
+    empty = [Nodes(group, group.free, group.size) for group in groups if group.size]
+    # Small pods that come first get a node each, and the large ones then break up the room that is left.
+    small_first = empty
+    for pods in sorted(system + resting, key=lambda pods: (pods.requests.cpu, pods.requests.memory)):
+        small_first = spread(small_first, pods)[0]
+    return [small_first, *(laid_out(empty, system + resting, strategy)[0] for strategy in (spread, fill))]
 
 
 def _burst(
