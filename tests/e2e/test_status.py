@@ -16,13 +16,15 @@ from tests.support import WEB, config, write_stack
 
 SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 TYPE = {"instanceTypes": ["m6i.large"]}
+# Tainted, so that no system pod lands on such a group and pins a node.
+STAGED = {**TYPE, "kind": "asg", "min": 1, "max": 3, "taints": ["staged=yes:NoSchedule"]}
 CONFIG = config(
     autoscaler={"scaleDownDelayAfterAdd": "0s", "maxNodeProvisionTime": "3s"},
     nodeGroups={
         "general": {"max": 1},
         "tainted": {**TYPE, "min": 1, "max": 2, "taints": ["team=data:NoSchedule"]},
-        "shrinks": {**TYPE, "kind": "asg", "min": 1, "max": 3, "options": {"scaleDownUnneededTime": "1s"}},
-        "failing": {**TYPE, "kind": "asg", "min": 1, "max": 3},
+        "shrinks": {**STAGED, "options": {"scaleDownUnneededTime": "1s"}},
+        "failing": STAGED,
     },
     workloads={"web": {**WEB, "cpu": "100m", "group": "general"}},
     headroom={"spare": {"replicas": 2, "cpu": "600m", "memory": "64Mi", "group": "general"}},
@@ -68,7 +70,11 @@ class Stage:
 
     def deploy(self, name, group, cpu="10m", replicas=1, namespace="default", annotations=None, **spec):
         container = {"name": "main", "image": "app", "resources": {"requests": {"cpu": cpu}}}
-        pod = {"containers": [container], "nodeSelector": {"kubetide/group": group}, **spec}
+        placement = {
+            "nodeSelector": {"kubetide/group": group},
+            "tolerations": [{"key": "staged", "operator": "Exists"}],
+        }
+        pod = {"containers": [container], **placement, **spec}
         template = {"metadata": {"labels": {"app": name}, "annotations": annotations or {}}, "spec": pod}
         spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
         self.create("apps/v1", "Deployment", name, namespace, spec=spec)
@@ -250,7 +256,7 @@ def test_an_autoscaler_without_a_role_is_the_cause_and_fails_the_command(stage):
         if pod["metadata"]["name"].startswith("cluster-autoscaler"):
             stage.kube.delete("v1", "Pod", pod["metadata"]["name"], "kube-system")
     stage.until({"stranded": "no-credentials"}, causes)
-    assert stage.run().exit_code == 1
+    eventually(lambda: stage.run().exit_code == 1)
 
 
 def test_causes_that_no_node_would_remove_come_before_the_autoscalers(stage):

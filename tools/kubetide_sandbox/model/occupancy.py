@@ -31,7 +31,7 @@ class Occupancy:
         self._rooms: dict[str, Nodes] = {}
         self._hosts: dict[str, list[str]] = {}
         self._budgets: defaultdict[str, list[Obj]] = defaultdict(list)
-        self._selecting: dict[tuple[object, ...], list[Obj]] = {}
+        self._selecting: dict[tuple[object, ...], list[blockers.Obj]] = {}
         for budget in budgets:
             self._budgets[budget["metadata"]["namespace"]].append(budget)
         for pod in pods:
@@ -95,7 +95,7 @@ class Occupancy:
             if pod["metadata"].get("annotations", {}).get(blockers.SAFE_TO_EVICT) == "true":
                 yield from filter(None, [blockers.refused_eviction(pod, self._budgets_of(pod))])
 
-    def _budgets_of(self, pod: Obj) -> list[Obj]:
+    def _budgets_of(self, pod: Obj) -> list[blockers.Obj]:
         namespace = pod["metadata"]["namespace"]
         if (key := (namespace, *pod["metadata"].get("labels", {}).items())) not in self._selecting:
             self._selecting[key] = blockers.budgets_of(pod, self._budgets[namespace])
