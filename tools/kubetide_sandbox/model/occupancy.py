@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 from kubetide.capacity import blockers
 from kubetide.capacity.blockers import Blocker, goes_with_its_node, is_mirror, selects
@@ -31,7 +32,7 @@ class Occupancy:
         self._rooms: dict[str, Nodes] = {}
         self._hosts: dict[str, list[str]] = {}
         self._budgets: defaultdict[str, list[Obj]] = defaultdict(list)
-        self._selecting: dict[tuple[object, ...], list[blockers.Obj]] = {}
+        self._selecting: dict[tuple[object, ...], Sequence[Mapping[str, Any]]] = {}
         for budget in budgets:
             self._budgets[budget["metadata"]["namespace"]].append(budget)
         for pod in pods:
@@ -95,7 +96,7 @@ class Occupancy:
             if pod["metadata"].get("annotations", {}).get(blockers.SAFE_TO_EVICT) == "true":
                 yield from filter(None, [blockers.refused_eviction(pod, self._budgets_of(pod))])
 
-    def _budgets_of(self, pod: Obj) -> list[blockers.Obj]:
+    def _budgets_of(self, pod: Obj) -> Sequence[Mapping[str, Any]]:
         namespace = pod["metadata"]["namespace"]
         if (key := (namespace, *pod["metadata"].get("labels", {}).items())) not in self._selecting:
             self._selecting[key] = blockers.budgets_of(pod, self._budgets[namespace])
