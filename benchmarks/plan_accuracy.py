@@ -36,7 +36,8 @@ _TYPES = ("t3.medium", "m6i.large", "c6i.xlarge", "r6i.large", "m6i.xlarge")
 _CPU = ("100m", "250m", "400m", "500m", "750m", "1", "1500m")
 _MEMORY = ("128Mi", "256Mi", "512Mi", "1Gi", "1536Mi", "2Gi")
 _MOST_NODES = 12
-_STUCK_SECONDS = 2.0  # for which pods must stay Pending, with nothing else happening
+# For which pods must stay Pending, with nothing else happening. Not seconds: on a busy machine one step takes several.
+_STUCK_STEPS = 30
 _GIVE_UP_SECONDS = 120.0
 
 
@@ -131,17 +132,17 @@ def _objects(resources: list[Obj], stack: Stack) -> list[Obj]:
 
 def _settle(kube: Kube, model: Model) -> set[str]:
     """Runs the model until nothing more happens. Returns the nodes."""
-    observer, last = Observer(kube, []), None
-    started = since = time.monotonic()
-    while time.monotonic() - started < _GIVE_UP_SECONDS:
+    observer, last, quiet = Observer(kube, []), None, 0
+    deadline = time.monotonic() + _GIVE_UP_SECONDS
+    while time.monotonic() < deadline:
         waiting, census = model.step(), take_census(kube)
         if census != last:
-            last, since = census, time.monotonic()
+            last, quiet = census, 0
         elif not (waiting or census.unfinished):
             return set(census.nodes)
         elif not observer.look().scheduler_at_rest:
-            since = time.monotonic()
-        elif time.monotonic() - since > _STUCK_SECONDS:
+            quiet = 0
+        elif (quiet := quiet + 1) > _STUCK_STEPS:
             return set(census.nodes)
         time.sleep(0.05)
     raise TimeoutError(f"the cluster has not settled: {last}")

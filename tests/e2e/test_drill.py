@@ -1,6 +1,7 @@
 """`kubetide drill` against a real API server, scheduler and HPA controller. The test plays kubelet and cloud."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -22,6 +23,7 @@ from kubetide_sandbox.kube import KubeError
 from kubetide_sandbox.model.kubelet import run_pods
 from kubetide_sandbox.model.snapshot import Observer
 
+KUBETIDE = Path(sys.executable).with_name("kubetide")
 OWNER = "pulumi-kubernetes"
 HEADROOM = "kubetide-headroom"
 RBAC = "rbac.authorization.k8s.io"
@@ -172,10 +174,24 @@ def test_pods_that_find_no_node_fail_the_drill_at_its_timeout(kube, drill):
     assert state(kube, huge) == before
 
 
+def test_on_a_terminal_it_names_the_cluster_and_takes_no_for_an_answer(kube, control_plane):
+    before = kube.get("apps/v1", "StatefulSet", "db", "shop")["metadata"]["generation"]
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"n\n")
+    command = [KUBETIDE, "drill", "shop/db", "--to", "2", "--kubeconfig", control_plane.kubeconfig]
+    done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+
+    assert done.returncode == 1
+    assert done.stderr.index("https://127.0.0.1") < done.stderr.index("replicas 1 -> 2") < done.stderr.index("Go on?")
+    assert kube.get("apps/v1", "StatefulSet", "db", "shop")["metadata"]["generation"] == before
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_signals_put_everything_back_and_a_second_drill_keeps_out(kube, control_plane, number):
     before = state(kube, hpa())
-    command = [Path(sys.executable).with_name("kubetide"), "drill", "web", "--to", "9", "--yes"]
+    command = [KUBETIDE, "drill", "web", "--to", "9", "--yes"]
     with subprocess.Popen([*command, "--kubeconfig", control_plane.kubeconfig], stderr=subprocess.PIPE) as process:
         try:
             until(lambda: kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 9)
