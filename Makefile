@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint requirements
+.PHONY: install demo test bench lint requirements
 
 install: $(INSTALLED)
 
@@ -17,7 +17,11 @@ demo: $(INSTALLED)
 	@$(BIN)/python -m kubetide_cli.demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/plan_speed.py
+	$(BIN)/python benchmarks/status_speed.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

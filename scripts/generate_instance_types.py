@@ -27,8 +27,9 @@ def row(described: dict[str, Any]) -> list[str | int] | None:
     arch = next((ARCHITECTURES[name] for name in supported if name in ARCHITECTURES), None)
     if arch is None:
         return None
-    # A slice of a GPU has a count of 0.
-    gpus = [g for g in described.get("GpuInfo", {}).get("Gpus", []) if g["Manufacturer"] == "NVIDIA" and g["Count"]]
+    gpus = [g for g in described.get("GpuInfo", {}).get("Gpus", []) if g["Manufacturer"] == "NVIDIA"]
+    if not all(gpu["Count"] for gpu in gpus):
+        return None  # A slice of a GPU. Taken for a machine without one, it would be paid for and never used.
     return [
         described["InstanceType"],
         described["VCpuInfo"]["DefaultVCpus"],

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-from kubetide.checks import aws_limits
+from kubetide.checks import aws_limits, aws_live
+from kubetide.derive import machines
+from kubetide.derive.groups import scaling_groups
+from kubetide.derive.live import LiveGroup
 from tests.support import GROUP, WEB, Declared, stack
 
 KEY = "arn:aws:kms:eu-central-1:123456789012:key/0e7aaa01"
@@ -88,3 +91,11 @@ def test_quotas_below_the_groups_max_are_warned_of_with_the_numbers():
     assert "4 managed node groups" in found[1]
     (unreadable,) = aws_limits.quotas(stack(), lambda *_: None)
     assert (unreadable.level, "cannot be read" in unreadable.message) == ("warning", True)
+
+
+@pytest.mark.parametrize(("kind", "level"), [("managed", "error"), ("asg", "warning")])
+def test_only_a_self_managed_group_can_go_back_to_an_older_ami(kind, level):
+    spec = stack(nodeGroups={"general": {"kind": kind}})
+    shape = machines.shape_of(spec, scaling_groups(spec, "general")[0])
+    running = [LiveGroup("general", "id", (), 3, shape, ami_release="1.35.2-20260724")]
+    assert [each.level for each in aws_live.rolling(spec, "general", "1.35.0-20260101", running)] == [level]

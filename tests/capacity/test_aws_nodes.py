@@ -34,7 +34,7 @@ def test_the_table_counts_whole_nvidia_gpus_and_the_default_network_card():
     types = instance_types()
     assert types["g5.xlarge"] == InstanceType("g5.xlarge", 4, 16384, "amd64", 1, "a10g", 58)
     assert types["m7g.large"].arch == "arm64"
-    assert types["g6f.large"].gpus == 0
+    assert "g6f.large" not in types
     assert types["p5.48xlarge"].max_pods == 100
     assert not [name for name in types if name.startswith("mac")]
 

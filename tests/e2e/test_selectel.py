@@ -188,7 +188,8 @@ def test_a_max_below_the_live_size_is_refused_on_a_protected_cluster(life):
     assert re.search(r"(?s)batch\.max.*4 nodes would go.*allowShrink", message)
 
 
-def test_a_live_size_that_cannot_be_read_stops_the_up_with_the_cause(life):
+def test_a_live_size_that_cannot_be_read_stops_the_up_with_the_cause(life, monkeypatch):
+    monkeypatch.setattr("kubetide.selectel.waiting.SECOND", 0.001)  # It retries for two minutes first.
     life.project.inject(Fault("404-before", method="GET", path="/nodegroups$", times=None))
     try:
         assert re.search(r"(?s)nodegroups.*404|404.*nodegroups", refusal(life.sandbox, life.config()))

@@ -84,3 +84,9 @@ def test_it_can_be_placed_on_control_plane_nodes():
     pod = declared.pod("cluster-autoscaler")["spec"]
     assert pod["nodeSelector"] == {role: ""}
     assert pod["tolerations"] == [{"key": role, "operator": "Exists", "effect": "NoSchedule"}]
+
+
+def test_in_an_existing_cluster_it_is_told_only_of_our_groups():
+    declared = Declared.by(stack(cluster={"existing": True}))
+    assert [flag.partition("=")[0] for flag in command(declared) if flag.startswith("--node")] == ["--nodes"]
+    assert "label/kubetide/group" in declared.inputs("RolePolicy")["policy"]

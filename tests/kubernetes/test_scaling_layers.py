@@ -3,7 +3,7 @@ import pytest
 from kubetide import load_stack
 from kubetide.derive.charts import pod_scaling_charts
 from kubetide.derive.manifests import jobs, scalers
-from tests.support import SELECTEL, WEB, Declared, sample, stack
+from tests.support import GROUP, SELECTEL, WEB, Declared, sample, stack
 
 
 @pytest.fixture(scope="module")
@@ -135,3 +135,9 @@ def test_on_selectel_karpenter_gets_its_preconditions():
     )
     assert len(declared.inputs("NodePool", "batch")["spec"]["template"]["spec"]["startupTaints"]) == 2
     assert declared.pod("web")["metadata"]["annotations"] == {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}
+
+
+def test_on_a_protected_cluster_a_pool_goes_only_with_allow_shrink():
+    groups = {"spare": GROUP | {"allowShrink": True}}
+    declared = Declared.by(stack(cluster={"protect": True}, autoscaler={"engine": "karpenter"}, nodeGroups=groups))
+    assert [each["options"]["protect"] for each in declared.all("NodePool")] == [True, False]

@@ -160,6 +160,12 @@ def test_a_replacement_never_adopts_the_old_group_and_starts_at_its_size(mks, cl
     assert [(live.id, len(live.nodes)) for live in mks.node_groups()] == [(new.id, 3)]
 
 
+def test_a_group_that_replaces_twins_starts_at_the_size_of_them_all(mks, cluster):
+    twin = mks.add_group(mks.group_props(cluster, labels={"kubetide/twin": "true"}))
+    grow(mks, twin.id, 1)
+    assert len(mks.node_group(mks.add_group(mks.group_props(cluster, firstSize=4)).id).nodes) == 4
+
+
 @pytest.mark.parametrize(("changes", "adopted"), [({"autoscaleMinNodes": 2}, True), ({"cpus": 4}, False)])
 def test_an_unrecorded_group_does_not_outlive_a_try_with_other_inputs(mks, cluster, changes, adopted):
     lost, props = provider.create(mks.group_props(cluster)), mks.group_props(cluster, **changes)

@@ -16,6 +16,7 @@ from kubetide.derive import karpenter, karpenter_iam
 from kubetide.derive.asg_tags import owner_tags
 from kubetide.derive.charts import karpenter as charts
 from kubetide.derive.groups import system_groups, zones_of
+from kubetide.derive.live import may_shrink
 from kubetide.derive.manifests import node_pools
 from kubetide.derive.names import digest, name_prefix
 from kubetide.kubernetes.charts import install
@@ -62,7 +63,8 @@ class AwsKarpenter(Component):
             )
             before = [*controller, *joined, *cluster.ready, *subnets.ready]
             before.append(declare(f"{name}-{group}", node_class, self, before[:]))
-            self.pools.append(declare(f"{name}-{group}", node_pools.node_pool(stack, group), self, before))
+            pool = node_pools.node_pool(stack, group)
+            self.pools.append(declare(f"{name}-{group}", pool, self, before, protect=not may_shrink(stack, group)))
         self.register_outputs({})
 
     def _node_role(self, policies: tuple[str, ...]) -> tuple[aws.iam.Role, list[pulumi.Resource]]:

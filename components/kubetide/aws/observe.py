@@ -136,6 +136,7 @@ class LiveAws:
                     shape=tags.get(machines.SHAPE_TAG, ""),
                     boot=tags.get(machines.BOOT_TAG, ""),
                     ami_release=release,
+                    declared_min=tags.get(machines.MIN_TAG, ""),
                 )
                 for id_, tags, subnets, size, release in found
                 if SCALING_GROUP_TAG in tags

@@ -52,7 +52,10 @@ def _declare(
     on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTemplate, after: Sequence[pulumi.Resource]
 ) -> pulumi.Output[str]:
     stack, spec = on.stack, on.stack.node_groups[on.group]
-    tags = on.tags_of(scaling) | asg_tags.autoscaler_tags(stack, scaling)
+    tags = on.tags_of(scaling) | asg_tags.autoscaler_tags(stack, scaling) | {machines.MIN_TAG: str(scaling.min)}
+    # After a new min, the provider waits for exactly the stale size in the state, and fails. So it is told not to wait
+    # then. At other times the setting is ignored, and so holds only for a new group, whose nodes must come first.
+    new_min = machines.min_changes(stack, scaling, on.live.groups(stack.cluster.name))
     version = template.latest_version.apply(lambda number: str(int(number)))
     return aws.autoscaling.Group(
         on.name_of(scaling),
@@ -63,6 +66,7 @@ def _declare(
         min_size=scaling.min,
         max_size=scaling.max,
         desired_capacity=on.first_sizes[scaling],
+        wait_for_capacity_timeout="0" if new_min else "10m",
         vpc_zone_identifiers=on.subnets.in_zones(scaling.zones),
         mixed_instances_policy={
             "launch_template": {
@@ -96,7 +100,7 @@ def _declare(
         ],
         opts=on.parent.child(
             depends_on=list(after),
-            ignore_changes=["desiredCapacity"],
+            ignore_changes=["desiredCapacity", *([] if new_min else ["waitForCapacityTimeout"])],
             custom_timeouts=pulumi.CustomTimeouts(delete="30m"),
         ),
     ).name

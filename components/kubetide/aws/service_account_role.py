@@ -86,7 +86,12 @@ class AutoscalerRole(Component):
         super().__init__("kubetide:aws:AutoscalerRole", name, None, opts)
         live = live or LiveAws(stack.region, self)
         others = existing_groups(stack, live)
-        policy = iam.autoscaler_policy(live.account, stack.cluster.name, [asg.arn for asg in others.values()])
+        policy = iam.autoscaler_policy(
+            live.account,
+            stack.cluster.name,
+            [asg.arn for asg in others.values()],
+            explicit=autoscaler.is_explicit(stack),
+        )
         self.asg_names = {autoscaler.existing_key(key): asg.name for key, asg in others.items()}
         role = ServiceAccountRole(
             f"{name}-autoscaler", stack, cluster, autoscaler.NAMESPACE, autoscaler.NAME, policy, opts=self.child()

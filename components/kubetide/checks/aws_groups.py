@@ -15,8 +15,8 @@ from kubetide.spec.findings import suggest
 from kubetide.spec.quantity import GIB, to_bytes
 
 _MOST_TYPES = {"managed": 20, "asg": 40}
-# What EKS adds to a managed group's ASG, and kubetide to its own: three each.
-_OTHER_TAGS = 3
+# What EKS adds to a managed group's ASG, or kubetide to its own.
+_OTHER_TAGS = 4
 # EC2's 16 KiB, less the bootstrap.
 _MOST_USER_DATA = 13 * 1024
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kubetide.checks.live import NEW_CLUSTER_FIX
-from kubetide.derive import cluster_memory, machines
+from kubetide.derive import cluster_memory, karpenter, machines
 from kubetide.derive.groups import scaling_groups
 from kubetide.derive.live import LiveGroup
 from kubetide.derive.zones import control_plane_zones
@@ -58,7 +58,17 @@ def control_plane_zones_stay(stack: Stack, zones: Iterable[str]) -> Iterator[Fin
 def rolling(stack: Stack, name: str, release: str, live: Sequence[LiveGroup]) -> Iterator[Finding]:
     shapes = {scaling.name: machines.shape_of(stack, scaling) for scaling in scaling_groups(stack, name)}
     boot = machines.boot_of(stack, name, release)
-    if count := sum(each.size for each in live if shapes.get(each.name) == each.shape and each.boot != boot):
+    staying = [each for each in live if shapes.get(each.name) == each.shape]
+    newer = [
+        each.ami_release
+        for each in staying
+        if each.ami_release.startswith(f"{stack.cluster.version}.") and each.ami_release[-8:] > release[-8:]
+    ]
+    if newer and stack.node_groups[name].kind == "managed":
+        message = f"the group runs {newer[0]}, and EKS does not take a managed group back to an older AMI"
+        fix = "add a new group with that release, and move the workloads to it"
+        yield Finding.error(f"nodeGroups.{name}.amiRelease", message, fix, "ami-release")
+    elif count := sum(each.size for each in staying if each.boot != boot):
         message = f"its nodes ({count}) will be replaced a few at a time, by nodes of the AMI release {release}"
         yield Finding.warning(
             f"nodeGroups.{name}", message, "undo the change, if its pods must not move now", "rolling"
@@ -66,6 +76,10 @@ def rolling(stack: Stack, name: str, release: str, live: Sequence[LiveGroup]) ->
 
 
 def access_entries_work(stack: Stack, authentication_mode: str) -> Iterator[Finding]:
+    if karpenter.is_used(stack) and authentication_mode == "CONFIG_MAP":
+        message = "Karpenter's nodes join through an access entry, and the cluster takes only aws-auth"
+        fix = "set the cluster's authentication mode to API_AND_CONFIG_MAP"
+        yield Finding.error("autoscaler.engine", message, fix, "access-entries")
     for name, group in stack.node_groups.items():
         if group.kind == "asg" and authentication_mode == "CONFIG_MAP":
             message = "self-managed nodes join through an access entry, and the cluster takes only aws-auth"

@@ -10,7 +10,7 @@ from kubetide.spec import Finding, Stack
 _NAMES = {"aws": "AWS", "selectel": "Selectel"}
 _OF_THE_CLUSTER_ITSELF = (
     "admins", "endpoint", "kmsKey", "logging", "network.cidr", "network.nat",
-    "type", "cni", "maintenanceWindow", "patchUpgrades", "minPatch", "autoRepair",
+    "type", "maintenanceWindow", "patchUpgrades", "minPatch", "autoRepair",
 )  # fmt: skip
 
 
@@ -31,6 +31,8 @@ def _foreign_keys(value: object, path: str, cloud: str) -> Iterator[tuple[str, s
 def other_clouds_key(stack: Stack) -> Iterator[Finding]:
     cloud = stack.cluster.cloud
     for path, owner in _foreign_keys(stack, "", cloud):
+        if path.endswith(".priority") and stack.autoscaler.engine == "karpenter":
+            continue  # A pool's weight, on either cloud.
         message = f"{path.rpartition('.')[2]} is for {_NAMES[owner]} only, and would have no effect on {_NAMES[cloud]}"
         yield Finding.error(path, message, "remove it")
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from kubetide.capacity.aws_instances import instance_types
 from kubetide.checks.syntax import cron_problem, in_domain, label_key_problem, label_value_problem
 from kubetide.derive import karpenter
-from kubetide.derive.groups import system_groups
+from kubetide.derive.groups import instances_of, system_groups
 from kubetide.spec import Finding, Stack
 from kubetide.spec.findings import suggest
 from kubetide.spec.karpenter import Requirement
@@ -93,6 +94,35 @@ def node_pools(stack: Stack) -> Iterator[Finding]:
                 )
 
 
+def pool_has_instances(stack: Stack) -> Iterator[Finding]:
+    """The group's stated types still decide the pool's architecture, and whether its nodes get the device plugin."""
+    for name in karpenter.pools(stack):
+        group, path = stack.node_groups[name], f"nodeGroups.{name}.karpenter.requirements"
+        stated = {each.key.rpartition("/")[2]: each for each in group.karpenter.requirements}
+        on_instance = any(key.startswith("instance-") for key in stated)
+        if group.flavor and not on_instance:
+            message = "Karpenter knows flavours by name, not by id, so it would choose among all of that size"
+            yield Finding.warning(path, message, "require node.kubernetes.io/instance-type, such as SL1.2-4096")
+        if not (instances := instances_of(group)):
+            continue
+        wanted = {key: each.values for key, each in stated.items() if each.operator == "In"}
+        candidates = [
+            each
+            for each in (instance_types().values() if on_instance else instances)
+            if each.arch in wanted.get("arch", [instances[0].arch])
+            and each.name in wanted.get("instance-type", [each.name])
+            and each.name.partition(".")[0] in wanted.get("instance-family", [each.name.partition(".")[0]])
+        ]
+        gpus = any(
+            "gpu" in key and each.operator not in ("NotIn", "DoesNotExist", "Lt") for key, each in stated.items()
+        )
+        if not candidates or (gpus and not instances[0].gpus):
+            message = (
+                f"no known instance meets these and is like {instances[0].name} in architecture and in having GPUs"
+            )
+            yield Finding.error(path, message, "list a type that meets them in instanceTypes")
+
+
 def karpenter_preconditions(stack: Stack) -> Iterator[Finding]:
     if not karpenter.is_used(stack):
         return
@@ -128,4 +158,4 @@ def karpenter_preconditions(stack: Stack) -> Iterator[Finding]:
 
 
 SELF_CONTAINED = [one_node_autoscaler, one_interruption_handler]
-RULES = [*SELF_CONTAINED, other_engines_key, node_pools, karpenter_preconditions]
+RULES = [*SELF_CONTAINED, other_engines_key, node_pools, pool_has_instances, karpenter_preconditions]

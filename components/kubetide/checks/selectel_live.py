@@ -90,6 +90,10 @@ def _unchangeable(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
 
 
 def _suits_the_engine(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
+    cni = str(cluster.fixed.get("cniType") or stack.cluster.cni).lower()
+    if cni != stack.cluster.cni and (karpenter.is_used(stack) or "cni" in stack.cluster.model_fields_set):
+        message = f"the cluster runs {cni}, which decides the taints that Karpenter's nodes start with"
+        yield Finding.error("cluster.cni", message, f"write cni: {cni}", "karpenter-preconditions")
     if karpenter.is_used(stack):
         if cluster.bars_karpenter:
             message = "Karpenter needs the cluster's auto-repair, and every group's autoscaling, off"

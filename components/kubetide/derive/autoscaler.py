@@ -72,7 +72,10 @@ def prioritised(stack: Stack) -> list[str]:
 
 
 def is_explicit(stack: Stack) -> bool:
-    return stack.autoscaler.discovery == "explicit" or bool(stack.autoscaler.existing_groups)
+    """By default in an existing cluster too: EKS tags its other managed groups, and they are not ours to resize."""
+    spec = stack.autoscaler
+    guest = stack.cluster.existing and bool(stack.node_groups) and "discovery" not in spec.model_fields_set
+    return spec.discovery == "explicit" or bool(spec.existing_groups) or guest
 
 
 def existing_key(name: str) -> str:

@@ -76,7 +76,9 @@ def pod_identity_trust(cluster_arn: str, namespace: str, service_account: str) -
     )
 
 
-def autoscaler_policy(account: Account, cluster: str, other_asgs: Sequence[str] = ()) -> Document:
+def autoscaler_policy(
+    account: Account, cluster: str, other_asgs: Sequence[str] = (), *, explicit: bool = False
+) -> Document:
     """`other_asgs` are the ARNs of groups from elsewhere, which lack the tags."""
     others = {"Sid": "ResizeNamedGroups", "Action": list(AUTOSCALER_WRITES), "Resource": sorted(other_asgs)}
     ours = {f"aws:ResourceTag/{key}": value for key, value in discovery_tags(cluster).items()}
@@ -94,7 +96,7 @@ def autoscaler_policy(account: Account, cluster: str, other_asgs: Sequence[str] 
             "Sid": "ResizeThisClustersGroups",
             "Action": list(AUTOSCALER_WRITES),
             "Resource": account.arn("autoscaling", "autoScalingGroup:*:autoScalingGroupName/*"),
-            "Condition": {"StringEquals": ours} | (made_by_us if other_asgs else {}),
+            "Condition": {"StringEquals": ours} | (made_by_us if explicit else {}),
         },
         *([others] if other_asgs else []),
     )

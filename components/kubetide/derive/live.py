@@ -18,6 +18,7 @@ class LiveGroup:
     shape: str
     boot: str = ""
     ami_release: str = ""
+    declared_min: str = ""
 
     @property
     def group(self) -> str:

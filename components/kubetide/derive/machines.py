@@ -11,6 +11,7 @@ from kubetide.spec import NodeGroupSpec, Stack
 # A release as EKS spells it (1.35.2-20260724), or its date alone, as the AMI's name does (v20260724).
 RELEASE = re.compile(r"(?:(?P<minor>1\.\d+)\.\d+-|v?)(?P<date>20\d{6})", re.ASCII)
 SHAPE_TAG, BOOT_TAG, RELEASE_TAG = "kubetide/shape", "kubetide/boot", "kubetide/ami-release"
+MIN_TAG = "kubetide/min"
 
 
 def ami_type(group: NodeGroupSpec) -> str:
@@ -40,6 +41,12 @@ def shape_of(stack: Stack, scaling: ScalingGroup) -> str:
     """A change to this replaces the group."""
     group = stack.node_groups[scaling.group]
     return digest(group.kind, str(group.spot), *group.instance_types, *scaling.zones)
+
+
+def min_changes(stack: Stack, scaling: ScalingGroup, live: Sequence[LiveGroup]) -> bool:
+    """For an ASG that stays: whether its min differs from the one last declared, and so from the state's."""
+    same = [each for each in live if (each.name, each.shape) == (scaling.name, shape_of(stack, scaling))]
+    return any(each.declared_min != str(scaling.min) for each in same)
 
 
 def boot_of(stack: Stack, name: str, release: str) -> str:

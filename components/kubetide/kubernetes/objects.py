@@ -37,10 +37,11 @@ def declare(
     after: Sequence[pulumi.Resource] = (),
     *,
     patch: bool = False,
+    protect: bool = False,
 ) -> pulumi.CustomResource:
     """With `patch` the object is created if it is missing, shared if it is there, and never deleted."""
     group, _, version = manifest["apiVersion"].rpartition("/")
-    opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
+    opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after), protect=protect or None)
     if group in _CUSTOM_GROUPS:
         parts = {key: manifest[key] for key in ("kind", "metadata", "spec")}
         return cast(

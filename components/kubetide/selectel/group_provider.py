@@ -7,7 +7,7 @@ receipt removes the last label: from then on no create adopts it, not even a for
 
 from pulumi import dynamic
 
-from kubetide.derive.mks import OWNER_LABEL, SHAPE_KEYS, SHAPE_LABEL, UNRECORDED_LABEL, shape_of
+from kubetide.derive.mks import OWNER_LABEL, SHAPE_KEYS, SHAPE_LABEL, TWIN_LABEL, UNRECORDED_LABEL, shape_of
 from kubetide.derive.names import GROUP_LABEL
 from kubetide.selectel.changes import Props, connect, differing, idle_cluster, request_body, turn, wait, write_once
 from kubetide.selectel.client import Client
@@ -121,8 +121,9 @@ class _Groups:
 
     def create(self) -> str:
         before = self.ours()
-        # A replacement starts at the size of the group that it replaces.
-        size = self._within_bounds(max((len(group.nodes) for group in before), default=self._props.get("firstSize", 0)))
+        # A replacement starts at the size of the group that it replaces. To or from twins, that is `firstSize`.
+        alike = [group for group in before if (TWIN_LABEL in group.labels) == (TWIN_LABEL in self._props["labels"])]
+        size = self._within_bounds(max((len(group.nodes) for group in alike), default=self._props.get("firstSize", 0)))
         body = request_body(self._props, FIXED) | self._settings({UNRECORDED_LABEL: "true"})
 
         known = {group.id for group in before}

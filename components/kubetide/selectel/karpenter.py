@@ -7,6 +7,7 @@ import pulumi
 from kubetide.component import Component, refuse_errors
 from kubetide.derive import karpenter
 from kubetide.derive.charts import karpenter as charts
+from kubetide.derive.live import may_shrink
 from kubetide.derive.manifests import node_pools
 from kubetide.kubernetes.charts import install
 from kubetide.kubernetes.objects import declare
@@ -37,6 +38,12 @@ class SelectelKarpenter(Component):
         for group in karpenter.pools(stack):
             node_class = declare(f"{name}-{group}", node_pools.selectel_node_class(stack, group), self, before)
             self.pools.append(
-                declare(f"{name}-{group}", node_pools.node_pool(stack, group), self, [node_class, *before])
+                declare(
+                    f"{name}-{group}",
+                    node_pools.node_pool(stack, group),
+                    self,
+                    [node_class, *before],
+                    protect=not may_shrink(stack, group),
+                )
             )
         self.register_outputs({})

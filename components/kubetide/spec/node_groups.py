@@ -62,7 +62,9 @@ class NodeGroupSpec(Model):
     zones: Distinct[Lower[str]] = Field(default=[], description="Default: the cluster's.")
     disk_size: Size = Field(default="50Gi", description="The boot disk.")
     priority: Count | None = Field(
-        default=None, json_schema_extra=AWS, description="Of the groups that fit a pod, the highest grows."
+        default=None,
+        json_schema_extra=AWS,
+        description="Of the groups that fit a pod, the highest grows. With Karpenter, on Selectel too.",
     )
     options: GroupOptions = Field(default_factory=GroupOptions)
     karpenter: KarpenterSpec = Field(default_factory=KarpenterSpec)

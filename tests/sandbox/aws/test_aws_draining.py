@@ -43,7 +43,7 @@ def add_node(kube, instance):
 def test_every_way_of_losing_an_instance_is_recorded(world):
     managed, own = world.managed(), world.asg(minSize=2, instanceRefresh={"strategy": "Rolling", "triggers": ["tag"]})
     world.account.interrupt(world.live(managed).instances[0].id)
-    world.update(own, minSize=1, maxSize=1)
+    world.update(own, minSize=1, maxSize=1, waitForCapacityTimeout="0")
     world.update(own, tags=[{"key": "a", "value": "b", "propagateAtLaunch": False}])
     world.delete(own)
     world.delete(managed)

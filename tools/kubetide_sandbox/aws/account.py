@@ -156,7 +156,7 @@ class Account:
         return list(self._cloud.noted("updates").values())
 
     def set_quota(self, code: str, value: int) -> None:
-        """It is reported, and not enforced."""
+        """It is reported. Only the modelled autoscaler is held to one: that for standard on-demand vCPUs."""
         with self._change() as cloud:
             cloud.note("quotas")[code] = value
 

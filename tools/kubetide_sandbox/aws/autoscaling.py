@@ -81,6 +81,13 @@ def _update_group(call: Call, group: Props, edit: Edit) -> None:
     desired = group["desiredCapacity"]
     if "desiredCapacity" not in edit.changed:
         desired = min(max(desired, group["minSize"]), group["maxSize"])
+    if "minSize" in edit.changed and group.get("waitForCapacityTimeout") != "0":
+        # The provider waits for the size in its state, not for the live one.
+        awaited = max(
+            group["minSize"],
+            group["desiredCapacity"] if "desiredCapacity" in edit.changed else edit.state["desiredCapacity"],
+        )
+        require(desired == awaited, f"timeout: want exactly {awaited} healthy instance(s), have {desired}")
     scaling.resize(call.cloud, group, desired)
     if refresh := group.get("instanceRefresh"):
         _refresh(call, group, refresh, set(edit.changed))

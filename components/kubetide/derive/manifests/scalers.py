@@ -53,9 +53,10 @@ def horizontal(name: str, workload: WorkloadSpec, scale: ScaleSpec) -> Manifest:
         + list(map(_named_metric, scale.metrics)),
         behavior=behavior(scale),
     )
-    return manifest(
-        "autoscaling/v2", "HorizontalPodAutoscaler", name, workload.namespace, labels={NAME_LABEL: name}, spec=spec
-    )
+    # With the first trigger, a ScaledObject is created before this is deleted, and KEDA's webhook would refuse it.
+    yielding = {"validations.keda.sh/hpa-ownership": "false"}
+    kind, labels = "HorizontalPodAutoscaler", {NAME_LABEL: name}
+    return manifest("autoscaling/v2", kind, name, workload.namespace, labels=labels, annotations=yielding, spec=spec)
 
 
 def vertical(name: str, workload: WorkloadSpec, wanted: VerticalSpec) -> Manifest:
