@@ -13,8 +13,8 @@ from kubetide.spec import StackError
 from kubetide.spec.findings import errors_in
 from kubetide.spec.stack_file import parse_file
 from kubetide_cli import sandbox
-from kubetide_cli.plan.command import plan
 from kubetide_cli.drill.command import drill
+from kubetide_cli.plan.command import plan
 from kubetide_cli.stacks import load_checked, locate, show
 from kubetide_cli.status.command import status
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from kubetide.capacity.balancing import balance
 from kubetide.capacity.expanders import best_options
-from kubetide.capacity.packing import Nodes, estimate, fill, share, spread
+from kubetide.capacity.packing import Nodes, Option, estimate, fill, share, spread
 from kubetide.capacity.placement import Group, Pods, admits, can_run
 from kubetide.capacity.resources import Resources
 
@@ -71,6 +71,13 @@ def scale_up(
             return [group]
         return [g for g in growable if g.balance_key == group.balance_key and runnable[g.name] >= runnable[group.name]]
 
-    options = [estimate(g, pending, min(limit, sum(twin.room for twin in twins(g)))) for g in growable]
+    # Groups of one shape that can run the same pods pack them the same way.
+    estimates: dict[tuple[Resources, frozenset[int], int], Option] = {}
+    options = []
+    for group in growable:
+        most = min(limit, sum(twin.room for twin in twins(group)))
+        if (key := (group.free, frozenset(runnable[group.name]), most)) not in estimates:
+            estimates[key] = estimate(group, pending, most)
+        options.append(replace(estimates[key], group=group))
     best = best_options([option for option in options if option.nodes], expanders)
     return balance(twins(best[0].group), best[0].nodes) if best else {}
