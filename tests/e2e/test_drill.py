@@ -207,6 +207,14 @@ def test_signals_put_everything_back_and_a_second_drill_keeps_out(kube, control_
     assert kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 1
 
 
+def test_a_count_that_the_hpa_has_cut_to_its_old_maximum_is_put_back(kube):
+    scaling = prepare(find_workload(kube, "default", "web"), 5)
+    with scaling.held():
+        scaling.floors[0].undo()
+        until(lambda: kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 3)
+    assert kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 1
+
+
 def test_an_error_puts_a_scaled_object_back_and_keeps_a_count_that_someone_else_set(kube):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     definition = {

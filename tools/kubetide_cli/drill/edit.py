@@ -14,6 +14,7 @@ class Edit:
     kube: Kube
     before: Obj
     values: dict[str, int | None]  # None removes a field
+    clamped: tuple[int, ...] = ()  # what a controller makes of our value, which is still ours to undo
 
     def __str__(self) -> str:
         changes = (f"{key} {_shown(self._originals[key])} -> {_shown(new)}" for key, new in self.values.items())
@@ -29,7 +30,11 @@ class Edit:
     def undo(self) -> None:
         """A value that someone else has changed since stays as it is."""
         now = self._read()
-        ours = {key: old for key, old in self._originals.items() if now["spec"].get(key) == self.values[key]}
+        ours = {
+            key: old
+            for key, old in self._originals.items()
+            if now["spec"].get(key) in (self.values[key], *self.clamped)
+        }
         if ours:
             now = self._patch({"metadata": _unchanged(now), "spec": ours})
         # A write takes a field from its owner, whose next server-side apply of another value would then conflict.

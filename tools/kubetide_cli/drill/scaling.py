@@ -69,7 +69,9 @@ def prepare(workload: Workload, to: int) -> Scaling:
     if to <= (replicas := now["spec"]["replicas"]):
         raise DrillError(f"{workload} has {replicas} replicas already: give --to a larger number", status=2)
     floors = [Edit(workload.kube, scaler, values) for scaler in scalers if (values := _floor(scaler, to))]
-    scaling = Scaling(workload, to, floors, Edit(workload.kube, now, {"replicas": to}))
+    # Once a scaler has its old maximum again, it may cut the count to that before the drill puts the count back.
+    maxima = tuple(most for most in map(_maximum, scalers) if most < to)
+    scaling = Scaling(workload, to, floors, Edit(workload.kube, now, {"replicas": to}, clamped=maxima))
     for each in (*scalers, now):
         name = f"{each['kind']} {each['metadata']['name']}"
         if is_edited(each):
@@ -81,13 +83,18 @@ def prepare(workload: Workload, to: int) -> Scaling:
     return scaling
 
 
+def _maximum(scaler: Obj) -> int:
+    spec = scaler["spec"]
+    return int(spec.get("maxReplicas", spec.get("maxReplicaCount", _KEDA_DEFAULT_MAX)))
+
+
 def _floor(scaler: Obj, to: int) -> dict[str, int | None]:
     spec, keda = scaler["spec"], scaler["kind"] == "ScaledObject"
     fewest, most = ("minReplicaCount", "maxReplicaCount") if keda else ("minReplicas", "maxReplicas")
     values: dict[str, int | None] = {}
     if spec.get(fewest, 0) < to:
         values[fewest] = to
-    if spec.get(most, _KEDA_DEFAULT_MAX) < to:
+    if _maximum(scaler) < to:
         values[most] = to
     if "idleReplicaCount" in spec:  # KEDA goes below its minimum while no trigger is active
         values["idleReplicaCount"] = None
