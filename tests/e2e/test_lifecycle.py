@@ -43,7 +43,8 @@ if config.get("mistake"):
     k8s.core.v1.ConfigMap("wrong", metadata={"name": "Not A Name"}, opts=options)
 if replicas := config.get("replicas"):
     labels = {"app": "web"}
-    pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": "nginx"}]}}
+    container = {"name": "web", "image": "nginx", "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}}}
+    pod = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
     k8s.apps.v1.Deployment(
         "web",
         metadata={"name": "web", "annotations": {"pulumi.com/timeoutSeconds": "3"}},
@@ -135,11 +136,11 @@ def test_failures_and_a_crash_lose_nothing(tmp_path, new_sandbox):
 
     # No node will ever run this Deployment.
     with pytest.raises(SandboxError, match=r"Deployment web: .*0 of 1 pods are available"):
-        sandbox.up(write_stack(tmp_path / "stuck.yaml", text="first", replicas="1"))
+        sandbox.up(write_stack(tmp_path / "stuck.yaml", text="first", replicas="1"), preview=False)
     assert not processes_in(sandbox.layout.root)
 
     stack_file = write_stack(tmp_path / "mended.yaml", text="first", replicas="0")
-    result = sandbox.up(stack_file)
+    result = sandbox.up(stack_file, preview=False)
     assert [(step.op, step.name) for step in result.steps if step.op != "same"] == [("update", "web")]
     assert result.outputs == {"name": "note", "data": "[secret]"}
     for path in (*sandbox.layout.pulumi_state.rglob("*.json"), *sandbox.layout.logs.iterdir()):

@@ -99,9 +99,11 @@ def test_load_grows_a_workload_which_displaces_placeholders_which_add_nodes(sand
     eventually(lambda: not kube.list("v1", "Pod", "offline"))
     placeholders = len(running(kube, None, "headroom-"))
     nodes = {each["metadata"]["name"] for each in kube.list("v1", "Node")}
-    sandbox.layout.save_settings(Settings(boot_delay=6))  # or a node could join before the preemptions are over
+    sandbox.layout.save_settings(Settings(boot_delay=3600))  # no node joins before the preemptions are over
     sandbox.load("shop/web", "2450m")  # seven pods, at 70% of 500m
-    eventually(lambda: len(running(kube, "shop", "web")) == 7 and not waiting(kube))
+    eventually(lambda: len(running(kube, "shop", "web")) == 7)
+    sandbox.layout.save_settings(Settings(boot_delay=0))
+    eventually(lambda: not waiting(kube))
 
     assert any(name.startswith("headroom-") for name in set(preempted(kube)) - before)
     eventually(lambda: len(running(kube, None, "headroom-")) == placeholders)

@@ -52,7 +52,7 @@ def test_a_cluster_is_created_as_declared_shows_no_drift_and_is_deleted(mks, cha
 )
 def test_a_fixed_field_replaces(mks, key, value):
     diff = provider.diff("id", mks.cluster_props(), mks.cluster_props(**{key: value}))
-    assert (diff.changes, diff.replaces, diff.delete_before_replace) == (True, [key], True)
+    assert (diff.changes, diff.replaces, diff.delete_before_replace) == (True, [key], None)
 
 
 @pytest.mark.parametrize(

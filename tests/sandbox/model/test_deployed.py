@@ -93,7 +93,7 @@ def cluster(tmp_path_factory):
     (stack := directory / "Pulumi.model.yaml").write_text(yaml.safe_dump({"config": CONFIG}))
     sandbox = Sandbox(directory)
     try:
-        sandbox.up(stack, boot_delay=0)
+        sandbox.up(stack, boot_delay=0, preview=False)
         with Kube(sandbox.kubeconfig) as kube:
             assert not wait_until_settled(kube, 60).unfinished
             yield Cluster(sandbox.layout, kube)
