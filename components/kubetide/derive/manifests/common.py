@@ -71,3 +71,15 @@ def _toleration(toleration: Toleration) -> Manifest:
     return present(
         key=toleration.key or None, operator=operator, value=toleration.value or None, effect=toleration.effect
     )
+
+
+def low_priority_class(name: str, value: int, description: str) -> Manifest:
+    return manifest(
+        "scheduling.k8s.io/v1",
+        "PriorityClass",
+        name,
+        value=value,
+        preemptionPolicy="Never",
+        globalDefault=False,
+        description=description,
+    )

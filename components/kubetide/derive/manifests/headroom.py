@@ -7,6 +7,7 @@ from kubetide.derive.manifests.common import (
     HARDENED_POD,
     SKIP_AWAIT,
     Manifest,
+    low_priority_class,
     manifest,
     placement,
     pod_controller,
@@ -29,15 +30,7 @@ def priority_class_name(priority: int) -> str:
 
 
 def priority_class(priority: int) -> Manifest:
-    return manifest(
-        "scheduling.k8s.io/v1",
-        "PriorityClass",
-        priority_class_name(priority),
-        value=priority,
-        preemptionPolicy="Never",
-        globalDefault=False,
-        description="Placeholders that any ordinary pod preempts",
-    )
+    return low_priority_class(priority_class_name(priority), priority, "Placeholders that any ordinary pod preempts")
 
 
 def deployment_name(name: str) -> str:

@@ -3,7 +3,7 @@
 from kubetide.capacity.scaling import Pods
 from kubetide.derive import karpenter
 from kubetide.derive.command_line import seconds
-from kubetide.derive.manifests.common import NAME_LABEL, Manifest, manifest, placement, present
+from kubetide.derive.manifests.common import NAME_LABEL, Manifest, low_priority_class, manifest, placement, present
 from kubetide.derive.manifests.workload import USERS_POD, users_container
 from kubetide.derive.names import SAFE_TO_EVICT
 from kubetide.derive.pods import job_pods
@@ -21,15 +21,7 @@ def priority_class_name(pods: Pods) -> str:
 
 
 def priority_class(pods: Pods) -> Manifest:
-    return manifest(
-        "scheduling.k8s.io/v1",
-        "PriorityClass",
-        priority_class_name(pods),
-        value=pods.priority,
-        preemptionPolicy="Never",
-        globalDefault=False,
-        description="Offline jobs that any service preempts",
-    )
+    return low_priority_class(priority_class_name(pods), pods.priority, "Offline jobs that any service preempts")
 
 
 def cron_job(stack: Stack, name: str) -> Manifest:
