@@ -4,7 +4,6 @@ import pytest
 from filelock import FileLock
 
 from kubetide_sandbox.render import render
-from tests.e2e.conftest import bare_kube, control_plane  # noqa: F401
 from tests.judges.corpus import CONFIGS, stack_named
 
 

@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from kubetide_sandbox import programs
-from kubetide_sandbox.control_plane import ControlPlane
-from kubetide_sandbox.kube import Kube, KubeError
+from kubetide_sandbox.kube import KubeError
 from kubetide_sandbox.kubernetes.config import is_another_cluster
 from kubetide_sandbox.kubernetes.provider import KubernetesProvider
 from kubetide_sandbox.layout import Layout
@@ -44,22 +42,13 @@ def config_map(name, **data):
 
 
 @pytest.fixture(scope="module")
-def layout(tmp_path_factory):
-    layout = Layout(tmp_path_factory.mktemp("control-plane"))
-    layout.create()
-    with ControlPlane(layout, programs.installed(programs.CONTROL_PLANE)):
-        yield layout
+def kube(bare_kube):
+    return bare_kube
 
 
 @pytest.fixture(scope="module")
-def kube(layout):
-    with Kube(layout.kubeconfig) as kube:
-        yield kube
-
-
-@pytest.fixture(scope="module")
-def provider(layout):
-    return KubernetesProvider(layout, {"kubeconfig": kubeconfig()})
+def provider(control_plane):
+    return KubernetesProvider(control_plane, {"kubeconfig": kubeconfig()})
 
 
 def test_an_object_is_created_once_and_deleted(provider, kube):
@@ -118,8 +107,10 @@ def test_a_deployment_that_cannot_start_says_why_and_stays_in_state(provider):
     assert provider.create(DEPLOYMENT, deployment("empty", {}, replicas=0), preview=False)[0] == "default/empty"
 
 
-def test_a_replaced_cluster_gets_its_objects_again(layout, kube):
-    old, new = (KubernetesProvider(layout, {"kubeconfig": kubeconfig(), "clusterIdentifier": each}) for each in "ab")
+def test_a_replaced_cluster_gets_its_objects_again(control_plane, kube):
+    old, new = (
+        KubernetesProvider(control_plane, {"kubeconfig": kubeconfig(), "clusterIdentifier": each}) for each in "ab"
+    )
     id_, outputs = old.create(CONFIG_MAP, config_map("moved", cluster="old"), preview=False)
     new.create(CONFIG_MAP, config_map("moved", cluster="new"), preview=False)
     old.delete(CONFIG_MAP, id_, outputs)
@@ -144,8 +135,8 @@ def test_a_patch_creates_what_is_missing_and_leaves_it_behind(provider, kube):
     assert "data" not in kube.get("v1", "ConfigMap", "missing")
 
 
-def test_an_upsert_adopts_an_object_but_needs_force_for_anothers_field(layout, kube):
-    provider = KubernetesProvider(layout, {"kubeconfig": kubeconfig(), "upsertExistingObjects": True})
+def test_an_upsert_adopts_an_object_but_needs_force_for_anothers_field(control_plane, kube):
+    provider = KubernetesProvider(control_plane, {"kubeconfig": kubeconfig(), "upsertExistingObjects": True})
     kube.create(config_map("adopted", theirs="1"))
     for type_ in (CONFIG_MAP, CONFIG_MAP + "Patch"):
         with pytest.raises(Refused, match="conflict"):

@@ -1,13 +1,10 @@
 """Helm releases in the kubernetes stand-in, on a real API server."""
 
-# ruff: noqa: F811
-
 import pytest
 
 from kubetide_sandbox.kubernetes.helm import KubernetesWithHelm
 from kubetide_sandbox.kubernetes.releases import RELEASE, assume_installed, recorded
 from kubetide_sandbox.plugins.protocol import Refused
-from tests.e2e.conftest import bare_kube, control_plane  # noqa: F401
 from tests.sandbox.test_kubernetes_stand_in import kubeconfig
 
 
