@@ -3,7 +3,8 @@ from pathlib import Path
 
 import yaml
 
-from kubetide_sandbox.project import ENCRYPTED_PLACEHOLDER, PROGRAM, aws_profile, sandbox_config
+from kubetide_sandbox.project import PROGRAM
+from kubetide_sandbox.stack_config import ENCRYPTED_PLACEHOLDER, aws_profile, sandbox_config
 
 STACK_FILE = """\
 secretsprovider: awskms://alias/production

@@ -19,6 +19,7 @@ from kubetide_sandbox.layout import Layout, write_atomically
 from kubetide_sandbox.plugins.ledger import Ledger
 from kubetide_sandbox.processes import Family, clean_environment
 from kubetide_sandbox.result import Result, Step
+from kubetide_sandbox.stack_config import aws_profile
 
 _NAME = "engine"
 _SECONDS_TO_CANCEL = 5
@@ -65,7 +66,7 @@ class Engine:
         # Under the sandbox's lock, with no engine left, a lock of Pulumi's can only be that of a killed run.
         shutil.rmtree(self._layout.pulumi_state / ".pulumi" / "locks", ignore_errors=True)
         project.write_project(self._layout, program)
-        add_profile(self._layout.home, project.aws_profile(config))
+        add_profile(self._layout.home, aws_profile(config))
         if not self._salt.exists():
             self._init_stack()
         self._config.write_text(self._salt.read_text() + config, encoding="utf-8")

@@ -13,8 +13,9 @@ from kubetide_sandbox.engine import Engine, OnStep
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.layout import Layout, Settings
 from kubetide_sandbox.processes import signals_as_exceptions
-from kubetide_sandbox.project import sandbox_config, write_policy_pack
+from kubetide_sandbox.project import write_policy_pack
 from kubetide_sandbox.result import Result
+from kubetide_sandbox.stack_config import sandbox_config
 
 if TYPE_CHECKING:
     from kubetide_sandbox.load import Loaded
