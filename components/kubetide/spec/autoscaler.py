@@ -6,6 +6,7 @@ from pydantic import Field
 
 from kubetide.spec.fields import (
     AWS,
+    Choice,
     Count,
     Distinct,
     Duration,
@@ -29,10 +30,10 @@ class ExistingGroupSpec(Model):
 
 
 class AutoscalerSpec(SharedOptions):
-    engine: Lower[Literal["cluster-autoscaler", "karpenter"]] = Field(
+    engine: Choice[Literal["cluster-autoscaler", "karpenter"]] = Field(
         default="cluster-autoscaler", description="What adds nodes."
     )
-    discovery: Lower[Literal["tags", "explicit"]] = Field(
+    discovery: Choice[Literal["tags", "explicit"]] = Field(
         default="tags", json_schema_extra=AWS, description="Find the groups by their tags, or list each by name."
     )
     existing_groups: dict[Name, ExistingGroupSpec] = Field(
@@ -45,7 +46,7 @@ class AutoscalerSpec(SharedOptions):
         json_schema_extra=AWS,
         description="How to choose a group. Default: `least-waste`, after `priority` if a group has one.",
     )
-    identity: Lower[Literal["irsa", "pod-identity"]] = Field(
+    identity: Choice[Literal["irsa", "pod-identity"]] = Field(
         default="irsa", json_schema_extra=AWS, description="How pods get their IAM roles."
     )
     priority_cutoff: Whole = Field(

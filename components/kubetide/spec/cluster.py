@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from kubetide.spec.fields import AWS, SELECTEL, Count, Distinct, Lower, Minor, Model, Name, Text, TimeOfDay
+from kubetide.spec.fields import AWS, SELECTEL, Choice, Count, Distinct, Lower, Minor, Model, Name, Text, TimeOfDay
 
 LogType = Literal["api", "audit", "authenticator", "controllerManager", "scheduler"]
 
@@ -13,9 +13,12 @@ def _all_or_none(value: Any) -> Any:
     return list(get_args(LogType)) * value if isinstance(value, bool) else value
 
 
+Logs = Annotated[Distinct[Choice[LogType]], BeforeValidator(_all_or_none, json_schema_input_type=bool | list[LogType])]
+
+
 class NetworkSpec(Model):
     cidr: Name | None = Field(default=None, description="The range of the network that kubetide creates.")
-    nat: Lower[Literal["per-zone", "single"]] | None = Field(
+    nat: Choice[Literal["per-zone", "single"]] | None = Field(
         default=None,
         json_schema_extra=AWS,
         description="A NAT gateway in each zone (the default), or one for all, which costs less.",
@@ -35,7 +38,7 @@ class EndpointSpec(Model):
 
 class ClusterSpec(Model):
     name: Name = Field(description="The cluster's name in the cloud.")
-    cloud: Lower[Literal["aws", "selectel"]] = Field(description="Where it runs.")
+    cloud: Choice[Literal["aws", "selectel"]] = Field(description="Where it runs.")
     version: Minor = Field(description="The Kubernetes minor version.")
     zones: Distinct[Lower[str]] = Field(
         default=[], description="Default: the region's first three on AWS, its first on Selectel."
@@ -54,7 +57,7 @@ class ClusterSpec(Model):
     admins: Distinct[Name] = Field(
         default=[], json_schema_extra=AWS, description="ARNs of roles and users who administer it, beside its creator."
     )
-    logging: Annotated[Distinct[LogType], BeforeValidator(_all_or_none)] = Field(
+    logging: Logs = Field(
         default=[], json_schema_extra=AWS, description="Control plane logs to send to CloudWatch; `true` for all."
     )
     kms_key: Name | None = Field(
@@ -70,12 +73,12 @@ class ClusterSpec(Model):
     permissions_boundary: Name | None = Field(
         default=None, json_schema_extra=AWS, description="The ARN of a policy that bounds every role."
     )
-    type: Lower[Literal["basic", "high-availability", "multi-az"]] | None = Field(
+    type: Choice[Literal["basic", "high-availability", "multi-az"]] | None = Field(
         default=None,
         json_schema_extra=SELECTEL,
         description="The control plane. Default: the highly available kind that the region has.",
     )
-    cni: Lower[Literal["calico", "cilium"]] = Field(
+    cni: Choice[Literal["calico", "cilium"]] = Field(
         default="calico", json_schema_extra=SELECTEL, description="The pod network."
     )
     maintenance_window: TimeOfDay | None = Field(

@@ -2,10 +2,21 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetPydanticSchema,
+    PlainValidator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
+from pydantic_core import CoreSchema, core_schema
 
 from kubetide.spec.findings import Mistake
 from kubetide.spec.quantity import MIB, format_bytes, format_cpu, parse_quantity, to_bytes, to_millicores
@@ -51,6 +62,13 @@ def _name(value: Any) -> Any:
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _in_any_case(choices: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+    by_folded = {choice.lower(): choice for choice in get_args(choices)}
+    return core_schema.no_info_before_validator_function(
+        lambda value: by_folded.get(str(value).strip().lower(), value), handler(choices)
+    )
 
 
 def _listed(value: Any) -> Any:
@@ -171,6 +189,7 @@ def _distinct(values: list[Any]) -> list[Any]:
 Text = Annotated[str, BeforeValidator(_text)]
 Name = Annotated[str, BeforeValidator(_name)]
 Lower = Annotated[T, BeforeValidator(_lower)]
+Choice = Annotated[T, GetPydanticSchema(_in_any_case)]
 Many = Annotated[list[T], BeforeValidator(_listed)]
 Distinct = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
 Whole = Annotated[int, BeforeValidator(_not_bool), Field(gt=-(2**31), lt=2**31)]

@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from kubetide.spec.fields import CountOrPercent, Many, Model, Name, Positive
+from kubetide.spec.fields import Choice, CountOrPercent, Many, Model, Name, Positive
 
 _SPAN = r"^(([0-9]+(s|m|h))+|Never)$"
 
 
 class Requirement(Model):
     key: Name = Field(description="A node label that Karpenter knows.")
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"] = Field(
+    operator: Choice[Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"]] = Field(
         default="In", description="The test."
     )
     values: Many[Name] = Field(default=[], description="What it is tested against.")
@@ -20,13 +20,13 @@ class Requirement(Model):
 
 class DisruptionBudget(Model):
     nodes: CountOrPercent = Field(description="How many nodes may be disrupted at once, or what percentage.")
-    reasons: Many[Literal["Underutilized", "Empty", "Drifted"]] = Field(default=[], description="Default: all.")
+    reasons: Many[Choice[Literal["Underutilized", "Empty", "Drifted"]]] = Field(default=[], description="Default: all.")
     schedule: Name | None = Field(default=None, description="When it starts to hold, in cron's five fields, in UTC.")
     duration: Name | None = Field(default=None, pattern=r"^([0-9]+[hm]|[0-9]+h[0-9]+m)$", description="For how long.")
 
 
 class Disruption(Model):
-    consolidation_policy: Literal["WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced"] = Field(
+    consolidation_policy: Choice[Literal["WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced"]] = Field(
         default="WhenEmptyOrUnderutilized", description="Which nodes may go. `Balanced` is for AWS only."
     )
     consolidate_after: Name = Field(

@@ -7,6 +7,7 @@ from pydantic import Field
 from kubetide.spec.fields import (
     AWS,
     SELECTEL,
+    Choice,
     Count,
     Cpu,
     Distinct,
@@ -77,7 +78,7 @@ class NodeGroupSpec(Model):
     instance_types: Distinct[Lower[str]] = Field(
         default=[], json_schema_extra=AWS, description="One or more types of the same shape."
     )
-    kind: Lower[Literal["managed", "asg"]] = Field(
+    kind: Choice[Literal["managed", "asg"]] = Field(
         default="managed",
         json_schema_extra=AWS,
         description="An EKS managed node group, or a self-managed Auto Scaling group.",
@@ -105,7 +106,7 @@ class NodeGroupSpec(Model):
         json_schema_extra=SELECTEL,
         description="MKS installs the drivers and the device plugin. Default: on, with GPUs.",
     )
-    disk_type: Lower[Literal["basic", "basicssd", "universal", "universal2", "fast", "fast2", "local"]] | None = Field(
+    disk_type: Choice[Literal["basic", "basicssd", "universal", "universal2", "fast", "fast2", "local"]] | None = Field(
         default=None,
         json_schema_extra=SELECTEL,
         description="The boot disk. Default: `universal`, or `universal2` where there is none.",

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from kubetide.spec.fields import (
     Amount,
+    Choice,
     Count,
     CountOrPercent,
     Cpu,
@@ -21,7 +22,7 @@ from kubetide.spec.fields import (
     Size,
 )
 
-VPA_MODES = ("Off", "Initial", "Recreate", "InPlaceOrRecreate", "InPlace", "Auto")
+VpaMode = Literal["Off", "Initial", "Recreate", "InPlaceOrRecreate", "InPlace", "Auto"]
 
 
 class SecretKey(Model):
@@ -35,14 +36,16 @@ class CpuAndMemory(Model):
 
 
 class ScalingPolicy(Model):
-    type: Literal["Pods", "Percent"] = Field(description="What `value` counts.")
+    type: Choice[Literal["Pods", "Percent"]] = Field(description="What `value` counts.")
     value: Positive = Field(description="The largest change in one period.")
     period_seconds: Positive = Field(le=1800, description="The period.")
 
 
 class ScalingRules(Model):
     stabilization_window_seconds: Count | None = Field(default=None, le=3600, description="How far it looks back.")
-    select_policy: Literal["Max", "Min", "Disabled"] | None = Field(default=None, description="Which policy wins.")
+    select_policy: Choice[Literal["Max", "Min", "Disabled"]] | None = Field(
+        default=None, description="Which policy wins."
+    )
     policies: Many[ScalingPolicy] = Field(default=[])
     tolerance: Amount | None = Field(default=None, description="Kubernetes 1.35+: the deviation that is ignored.")
 
@@ -54,7 +57,7 @@ class Behavior(Model):
 
 class MetricSpec(Model):
     name: Name = Field(description="A Prometheus series. `X_per_second` is the rate of the counter `X_total`.")
-    type: Lower[Literal["pods", "external"]] = Field(
+    type: Choice[Literal["pods", "external"]] = Field(
         default="pods", description="Whether the workload's own pods report it, or something else does."
     )
     target: Amount = Field(description="The value for each pod.")
@@ -69,7 +72,9 @@ def _as_text(value: Any) -> Any:
 class TriggerSpec(Model):
     type: Lower[str] = Field(description="A KEDA scaler, such as `prometheus`, `kafka`, `aws-sqs-queue` or `cron`.")
     metadata: dict[Name, Annotated[str, BeforeValidator(_as_text)]] = Field(description="That scaler's settings.")
-    metric_type: Literal["AverageValue", "Value", "Utilization"] | None = Field(default=None, description="As in KEDA.")
+    metric_type: Choice[Literal["AverageValue", "Value", "Utilization"]] | None = Field(
+        default=None, description="As in KEDA."
+    )
     auth: dict[Name, SecretKey] = Field(default={}, description="The scaler's secret parameters, by name.")
 
 
@@ -89,23 +94,23 @@ class ScaleSpec(Model):
     cooldown: Duration | None = Field(
         default=None, description="With triggers: the quiet time before zero. Default 5m."
     )
-    profile: Lower[Literal["critical", "thrifty"]] | None = Field(
+    profile: Choice[Literal["critical", "thrifty"]] | None = Field(
         default=None, description="`critical` goes up fast and down slowly; `thrifty` does the reverse."
     )
     behavior: Behavior | None = Field(default=None, description="The HPA's `behavior` in full, in place of a profile.")
 
 
-def _mode(value: Any) -> Any:
-    return {mode.lower(): mode for mode in VPA_MODES}.get(
-        "off" if value is False else str(value).strip().lower(), value
-    )
+def _false_is_off(value: Any) -> Any:
+    """Most YAML tools rewrite an unquoted Off as false."""
+    return "Off" if value is False else value
+
+
+Mode = Annotated[Choice[VpaMode], BeforeValidator(_false_is_off, json_schema_input_type=VpaMode | Literal[False])]
 
 
 class VerticalSpec(Model):
-    mode: Annotated[
-        Literal["Off", "Initial", "Recreate", "InPlaceOrRecreate", "InPlace", "Auto"], BeforeValidator(_mode)
-    ] = Field(default="Recreate", description="`Off` only recommends.")
-    resources: Distinct[Lower[Literal["cpu", "memory"]]] = Field(
+    mode: Mode = Field(default="Recreate", description="`Off` only recommends.")
+    resources: Distinct[Choice[Literal["cpu", "memory"]]] = Field(
         default=["cpu", "memory"], min_length=1, description="What it sizes."
     )
     min: CpuAndMemory = Field(default_factory=CpuAndMemory)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from kubetide.spec.fields import Count, Cpu, Distinct, Duration, Lower, Many, Model, Name, Positive, Size, Text
+from kubetide.spec.fields import Choice, Count, Cpu, Distinct, Duration, Many, Model, Name, Positive, Size, Text
 from kubetide.spec.workloads import EnvValue
 
 
@@ -34,6 +34,6 @@ class QuotaSpec(Model):
 
 class ChartsSpec(Model):
     installed: Distinct[
-        Lower[Literal["metrics-server", "prometheus-adapter", "keda", "vertical-pod-autoscaler", "karpenter"]]
+        Choice[Literal["metrics-server", "prometheus-adapter", "keda", "vertical-pod-autoscaler", "karpenter"]]
     ] = Field(default=[], description="Charts that the cluster has already, so that kubetide leaves them out.")
     prometheus_url: Name | None = Field(default=None, description="Where prometheus-adapter finds Prometheus.")

@@ -14,20 +14,20 @@ from kubetide.spec.workloads import HeadroomSpec, WorkloadSpec
 
 
 class Stack(Model):
-    region: Lower[str]
-    project_id: Lower[Name] | None = None
-    cluster: ClusterSpec
+    region: Lower[str] = Field(description="The region, such as `eu-central-1` or `ru-7`.")
+    project_id: Lower[Name] | None = Field(default=None, description="The id of the Selectel project.")
+    cluster: ClusterSpec = Field(description="The control plane and its network.")
     node_groups: dict[Name, NodeGroupSpec] = Field(
         default={}, description="A map by name. Each node carries the label `kubetide/group: NAME`."
     )
-    autoscaler: AutoscalerSpec = Field(default_factory=AutoscalerSpec)
+    autoscaler: AutoscalerSpec = Field(default_factory=AutoscalerSpec, description="What adds and removes nodes.")
     workloads: dict[Name, WorkloadSpec] = Field(default={}, description="A map by the name of the Deployment.")
     headroom: dict[Name, HeadroomSpec] = Field(
         default={}, description="A map by name. Prefer the form with `for` and `pods`."
     )
     jobs: dict[Name, JobSpec] = Field(default={}, description="Offline work on a schedule, in a map by name.")
     quotas: dict[Name, QuotaSpec] = Field(default={}, description="A map by namespace. Write `{}` to derive it all.")
-    charts: ChartsSpec = Field(default_factory=ChartsSpec)
+    charts: ChartsSpec = Field(default_factory=ChartsSpec, description="The Helm charts that the scalers need.")
     waivers: dict[Name, Name] = Field(
         default={}, description="A map from a rule, or a policy, to your reason for accepting what it finds."
     )

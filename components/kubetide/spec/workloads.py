@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
-from kubetide.spec.fields import Count, Cpu, Many, Model, Name, Percent, Positive, Size, Text, TimeOfDay, Whole
+from kubetide.spec.fields import Choice, Count, Cpu, Many, Model, Name, Percent, Positive, Size, Text, TimeOfDay, Whole
 from kubetide.spec.scaling import BudgetSpec, CpuAndMemory, ScaleSpec, SecretKey, VerticalSpec
 
 
@@ -19,6 +19,9 @@ def _switch(value: Any) -> Any:
     return {"enabled": value} if isinstance(value, bool) else value
 
 
+Budget = Annotated[BudgetSpec, BeforeValidator(_switch, json_schema_input_type=bool | BudgetSpec)]
+
+
 class WorkloadSpec(Model):
     cpu: Cpu = Field(description="One pod's CPU request.")
     memory: Size = Field(description="One pod's memory request.")
@@ -30,10 +33,10 @@ class WorkloadSpec(Model):
     )
     scale: ScaleSpec | None = None
     vertical: VerticalSpec | None = None
-    kind: Literal["Deployment", "StatefulSet", "DaemonSet"] = Field(
+    kind: Choice[Literal["Deployment", "StatefulSet", "DaemonSet"]] = Field(
         default="Deployment", description="A DaemonSet is always someone else's; it takes room on every node."
     )
-    disruption_budget: Annotated[BudgetSpec, BeforeValidator(_switch)] = Field(default_factory=BudgetSpec)
+    disruption_budget: Budget = Field(default_factory=BudgetSpec)
     pod_labels: dict[Name, Name] = Field(default={}, description="Of someone else's pods, so that they get a budget.")
     image: Name | None = Field(
         default=None, description="With it kubetide deploys the workload; without, someone else does."
