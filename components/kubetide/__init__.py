@@ -1,32 +1,7 @@
 """Kubernetes clusters whose autoscaling works the first time, as Pulumi components."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from kubetide.aws.addons import EksAddons
-    from kubetide.aws.cluster import EksCluster
-    from kubetide.aws.existing import ExistingEksCluster
-    from kubetide.aws.karpenter import AwsKarpenter
-    from kubetide.aws.network import AwsNetwork
-    from kubetide.aws.node_group import AwsNodeGroup
-    from kubetide.aws.refs import EksRef, Subnets
-    from kubetide.aws.service_account_role import AutoscalerRole, ServiceAccountRole
-    from kubetide.checks import check
-    from kubetide.cluster import AutoscaledCluster
-    from kubetide.config import stack_from_config
-    from kubetide.kubernetes.charts import PodScalingCharts
-    from kubetide.kubernetes.cluster_autoscaler import ClusterAutoscaler
-    from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin
-    from kubetide.kubernetes.group_options import SelectelGroupOptions
-    from kubetide.kubernetes.headroom import Headroom
-    from kubetide.kubernetes.termination_handler import TerminationHandler
-    from kubetide.kubernetes.workloads import Workloads
-    from kubetide.selectel.cluster import MksCluster, MksRef
-    from kubetide.selectel.karpenter import SelectelKarpenter
-    from kubetide.selectel.network import SelectelNetwork
-    from kubetide.selectel.node_group import SelectelNodeGroup
-    from kubetide.spec import Finding, Stack, StackError, load_stack
+from typing import TYPE_CHECKING
 
 # Loaded on first use: Pulumi and the cloud SDKs take seconds to import, and checking a stack needs none of them.
 _MODULES = {
@@ -43,8 +18,10 @@ _MODULES = {
     "Finding": "spec",
     "Headroom": "kubernetes.headroom",
     "MksCluster": "selectel.cluster",
-    "MksRef": "selectel.cluster",
+    "MksRef": "selectel.refs",
+    "MksSubnet": "selectel.refs",
     "NvidiaDevicePlugin": "kubernetes.device_plugin",
+    "PodIdentity": "kubernetes.identity",
     "PodScalingCharts": "kubernetes.charts",
     "SelectelGroupOptions": "kubernetes.group_options",
     "SelectelKarpenter": "selectel.karpenter",
@@ -61,40 +38,46 @@ _MODULES = {
     "stack_from_config": "config",
 }
 
-__all__ = [
-    "AutoscaledCluster",
-    "AutoscalerRole",
-    "AwsKarpenter",
-    "AwsNetwork",
-    "AwsNodeGroup",
-    "ClusterAutoscaler",
-    "EksAddons",
-    "EksCluster",
-    "EksRef",
-    "ExistingEksCluster",
-    "Finding",
-    "Headroom",
-    "MksCluster",
-    "MksRef",
-    "NvidiaDevicePlugin",
-    "PodScalingCharts",
-    "SelectelGroupOptions",
-    "SelectelKarpenter",
-    "SelectelNetwork",
-    "SelectelNodeGroup",
-    "ServiceAccountRole",
-    "Stack",
-    "StackError",
-    "Subnets",
-    "TerminationHandler",
-    "Workloads",
-    "check",
-    "load_stack",
-    "stack_from_config",
-]
+if TYPE_CHECKING:
+    from kubetide.aws.addons import EksAddons as EksAddons
+    from kubetide.aws.cluster import EksCluster as EksCluster
+    from kubetide.aws.existing import ExistingEksCluster as ExistingEksCluster
+    from kubetide.aws.karpenter import AwsKarpenter as AwsKarpenter
+    from kubetide.aws.network import AwsNetwork as AwsNetwork
+    from kubetide.aws.node_group import AwsNodeGroup as AwsNodeGroup
+    from kubetide.aws.refs import EksRef as EksRef
+    from kubetide.aws.refs import Subnets as Subnets
+    from kubetide.aws.service_account_role import AutoscalerRole as AutoscalerRole
+    from kubetide.aws.service_account_role import ServiceAccountRole as ServiceAccountRole
+    from kubetide.checks import check as check
+    from kubetide.cluster import AutoscaledCluster as AutoscaledCluster
+    from kubetide.config import stack_from_config as stack_from_config
+    from kubetide.kubernetes.charts import PodScalingCharts as PodScalingCharts
+    from kubetide.kubernetes.cluster_autoscaler import ClusterAutoscaler as ClusterAutoscaler
+    from kubetide.kubernetes.device_plugin import NvidiaDevicePlugin as NvidiaDevicePlugin
+    from kubetide.kubernetes.group_options import SelectelGroupOptions as SelectelGroupOptions
+    from kubetide.kubernetes.headroom import Headroom as Headroom
+    from kubetide.kubernetes.identity import PodIdentity as PodIdentity
+    from kubetide.kubernetes.termination_handler import TerminationHandler as TerminationHandler
+    from kubetide.kubernetes.workloads import Workloads as Workloads
+    from kubetide.selectel.cluster import MksCluster as MksCluster
+    from kubetide.selectel.karpenter import SelectelKarpenter as SelectelKarpenter
+    from kubetide.selectel.network import SelectelNetwork as SelectelNetwork
+    from kubetide.selectel.node_group import SelectelNodeGroup as SelectelNodeGroup
+    from kubetide.selectel.refs import MksRef as MksRef
+    from kubetide.selectel.refs import MksSubnet as MksSubnet
+    from kubetide.spec import Finding as Finding
+    from kubetide.spec import Stack as Stack
+    from kubetide.spec import StackError as StackError
+    from kubetide.spec import load_stack as load_stack
+else:
+    # Hidden from type checkers, which would take any misspelt name for one of these.
+    __all__ = list(_MODULES)
 
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'kubetide' has no attribute {name!r}")
+        return getattr(import_module(f"kubetide.{_MODULES[name]}"), name)
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'kubetide' has no attribute {name!r}")
-    return getattr(import_module(f"kubetide.{_MODULES[name]}"), name)
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES})

@@ -1,14 +1,19 @@
-"""What every component shares: options for its children, and a way to refuse."""
+"""What every component shares: options for its children, a way to refuse, and what the cloud has answered."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pulumi
+from pulumi.runtime.settings import get_monitor
 
 from kubetide.checks import errors_under
 from kubetide.derive.names import digest
 from kubetide.spec import Finding, Stack, StackError
 from kubetide.spec.findings import errors_in
+
+# By monitor, since one process can run many programs: under mocks, or through the Automation API.
+_ANSWERS: WeakKeyDictionary[Any, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
 class StackRefused(StackError, pulumi.RunError):
@@ -33,6 +38,11 @@ def refuse_errors(stack: Stack, *paths: str) -> None:
 def owner() -> str:
     """Tells what this Pulumi stack made in a cloud from what another did."""
     return digest(pulumi.get_project(), pulumi.get_stack())
+
+
+def answers() -> dict[Hashable, Any]:
+    """What this run of the program has read from the clouds, so that no component asks again."""
+    return _ANSWERS.setdefault(get_monitor(), {})
 
 
 class Component(pulumi.ComponentResource):

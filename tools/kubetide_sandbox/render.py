@@ -110,6 +110,7 @@ class _Monitor(mocks.MockMonitor):
             "type": request.type,
             "name": request.name,
             "parent": parent and parent["urn"],
+            "provider": request.provider.rpartition("::")[0] or None,
             "inputs": inputs,
             "options": {
                 "ignoreChanges": list(request.ignoreChanges),

@@ -11,6 +11,7 @@ from kubetide.aws.observe import LiveAws
 from kubetide.aws.provider_settings import last_role, provider_settings
 from kubetide.aws.refs import EksRef, Subnets
 from kubetide.aws.roles import as_json, aws_managed, declare_role
+from kubetide.checks import arguments
 from kubetide.component import Component, owner, refuse_errors, report
 from kubetide.derive import cluster_memory, iam
 from kubetide.derive.asg_tags import owner_tags
@@ -26,6 +27,7 @@ class EksCluster(Component):
     """The cluster with its role, administrators, OIDC provider, and the add-ons that nodes need. See also EksAddons.
 
     `ref` is for the other components. Kubernetes objects must wait for `access`.
+    `kms_key_arn` takes the place of the stack's `cluster.kmsKey`.
     """
 
     def __init__(
@@ -35,9 +37,12 @@ class EksCluster(Component):
         subnets: Subnets,
         opts: pulumi.ResourceOptions | None = None,
         *,
+        kms_key_arn: pulumi.Input[str] | None = None,
         live: LiveAws | None = None,
     ) -> None:
         refuse_errors(stack, *(f"cluster.{key}" for key in ("name", "tags", "endpoint", "admins", "kmsKey", "addons")))
+        if kms_key_arn is not None:
+            report(arguments.kms_key(stack))
         super().__init__("kubetide:aws:Cluster", name, None, opts)
         if live is None:
             live = LiveAws(stack.region, self)
@@ -60,8 +65,9 @@ class EksCluster(Component):
 
         trust = iam.service_trust("eks.amazonaws.com")
         role, attached = declare_role(name, stack, "cluster", trust, aws_managed(stack, "AmazonEKSClusterPolicy"), self)
-        if spec.kms_key:
-            policy = as_json(iam.kms_policy(spec.kms_key))
+        key = spec.kms_key or kms_key_arn
+        if key is not None:
+            policy = as_json(pulumi.Output.from_input(key).apply(iam.kms_policy))
             attached.append(
                 aws.iam.RolePolicy(f"{name}-kms", name="kms", role=role.name, policy=policy, opts=self.child())
             )
@@ -80,9 +86,7 @@ class EksCluster(Component):
             access_config={"authentication_mode": "API", "bootstrap_cluster_creator_admin_permissions": False},
             bootstrap_self_managed_addons=False,
             enabled_cluster_log_types=sorted(spec.logging) or None,
-            encryption_config={"provider": {"key_arn": spec.kms_key}, "resources": ["secrets"]}
-            if spec.kms_key
-            else None,
+            encryption_config=None if key is None else {"provider": {"key_arn": key}, "resources": ["secrets"]},
             tags=owner_tags(stack) | memory,
             # Only a new name replaces it, and the provider would delete first even then.
             opts=self.child(depends_on=attached, protect=spec.protect or None, delete_before_replace=False),

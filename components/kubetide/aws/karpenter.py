@@ -8,7 +8,7 @@ import pulumi_aws as aws
 from kubetide.aws import preflight
 from kubetide.aws.interruptions import declare_interruption_queue
 from kubetide.aws.observe import LiveAws
-from kubetide.aws.refs import EksRef, Subnets
+from kubetide.aws.refs import EksRef, Subnets, confirm
 from kubetide.aws.roles import as_json, declare_node_role
 from kubetide.aws.service_account_role import ServiceAccountRole
 from kubetide.component import Component, refuse_errors
@@ -44,7 +44,9 @@ class AwsKarpenter(Component):
         stack = stack.in_zones(subnets.by_zone)
         refuse_errors(stack, "nodeGroups", "autoscaler")
         super().__init__("kubetide:aws:Karpenter", name, None, opts)
-        live = live or LiveAws(stack.region, self)
+        if live is None:
+            confirm(cluster, stack, joins_by_name=True)
+            live = LiveAws(stack.region, self)
         self._stack, self._cluster, self._prefix = stack, cluster, f"{name}-karpenter"
 
         # One role for each set of policies: the controller's right to pass them must fit one document.

@@ -6,7 +6,7 @@ from kubetide.aws import preflight
 from kubetide.aws.managed_group import declare_managed_groups
 from kubetide.aws.node_setting import NodeSetting
 from kubetide.aws.observe import LiveAws
-from kubetide.aws.refs import EksRef, Subnets
+from kubetide.aws.refs import EksRef, Subnets, confirm
 from kubetide.aws.roles import declare_node_role
 from kubetide.aws.self_managed_group import declare_self_managed_groups
 from kubetide.component import Component, refuse_errors, report
@@ -36,6 +36,7 @@ class AwsNodeGroup(Component):
         refuse_errors(stack, f"nodeGroups.{group}", "cluster.name", "cluster.tags")
         super().__init__("kubetide:aws:NodeGroup", name, None, opts)
         if live is None:
+            confirm(cluster, stack, joins_by_name=stack.node_groups[group].kind == "asg")
             live = LiveAws(stack.region, self)
             stack = in_live_group_zones(stack, live.groups(stack.cluster.name))
             report(preflight.group_changes(stack, live, only=group))

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import pulumi
 import pulumi_aws as aws
 
-from kubetide.component import StackRefused
+from kubetide.component import StackRefused, answers
 from kubetide.derive import machines
 from kubetide.derive.asg_tags import CLUSTER_TAG, SCALING_GROUP_TAG
 from kubetide.derive.iam import Account
@@ -32,7 +32,7 @@ class LiveAws:
         self.region = region
         self.partition = partition_of(region)
         self._options = pulumi.InvokeOptions(parent=parent)
-        self._answers: dict[str, Any] = {}
+        self._answers: dict[str, Any] = answers().setdefault(("aws", parent.get_provider("aws:index:Provider")), {})
         self._groups: dict[str, list[LiveGroup]] = {}
 
     def find(self, what: str, lookup: Callable[..., T], **arguments: Any) -> T | None:

@@ -45,9 +45,10 @@ class AwsPlatform:
     keda_identity: PodIdentity | None
 
 
-def _checked(stack: Stack, live: LiveAws) -> Stack:
+def _checked(stack: Stack, live: LiveAws, *, has_subnets: bool) -> Stack:
     """The stack with what it leaves to the live cloud filled in, once nothing there speaks against it."""
-    stack = in_live_group_zones(preflight.in_live_zones(stack, live), live.groups(stack.cluster.name))
+    stack = preflight.in_live_zones(stack, live, has_subnets=has_subnets)
+    stack = in_live_group_zones(stack, live.groups(stack.cluster.name))
     report(errors_in(check(stack)))
     # First and alone: what a refused change would do to the groups is of no interest.
     report(preflight.cluster_changes(stack, live))
@@ -57,20 +58,30 @@ def _checked(stack: Stack, live: LiveAws) -> Stack:
     return stack
 
 
-def declare_platform(name: str, stack: Stack, parent: Component) -> AwsPlatform:
+def declare_platform(
+    name: str,
+    stack: Stack,
+    parent: Component,
+    subnets: Subnets | None,
+    kms_key_arn: pulumi.Input[str] | None,
+    kubeconfig: pulumi.Output[str] | None,
+) -> AwsPlatform:
+    """The last three are the program's own, if it has any."""
     live = LiveAws(stack.region, parent)
-    stack = _checked(stack, live)
+    stack = _checked(stack, live, has_subnets=subnets is not None)
 
-    network = AwsNetwork(name, stack, parent.child(), live=live)
+    outputs: dict[str, Any] = {}
+    if subnets is None:
+        network = AwsNetwork(name, stack, parent.child(), live=live)
+        subnets, outputs["networkId"] = network.subnets, network.vpc_id
     cluster = (
         ExistingEksCluster(name, stack, parent.child(), live=live)
         if stack.cluster.existing
-        else EksCluster(name, stack, network.subnets, parent.child(), live=live)
+        else EksCluster(name, stack, subnets, parent.child(), kms_key_arn=kms_key_arn, live=live)
     )
+    kubeconfig = cluster.kubeconfig if kubeconfig is None else kubeconfig
     # Every object depends on its provider, so all of them come after access to the cluster, and go before.
-    provider = cluster_provider(
-        name, stack, cluster.kubeconfig, cluster.ref.endpoint, parent.child(depends_on=cluster.access)
-    )
+    provider = cluster_provider(name, stack, kubeconfig, cluster.ref.endpoint, parent.child(depends_on=cluster.access))
     in_cluster = parent.child(providers=[provider])
 
     drained = cluster.ref
@@ -82,7 +93,7 @@ def declare_platform(name: str, stack: Stack, parent: Component) -> AwsPlatform:
             stack,
             group,
             drained if spec.kind == "asg" else cluster.ref,
-            network.subnets,
+            subnets,
             parent.child(),
             live=live,
         )
@@ -97,22 +108,21 @@ def declare_platform(name: str, stack: Stack, parent: Component) -> AwsPlatform:
     ]
 
     asg_names = {key: asg for group in groups.values() for key, asg in group.asg_names.items()}
-    outputs: dict[str, Any] = {
+    outputs |= {
         "clusterName": cluster.ref.name,
         "endpoint": cluster.ref.endpoint,
-        "networkId": network.vpc_id,
         "nodeGroups": asg_names,
         "oidcProviderArn": cluster.oidc_provider_arn,
     }
     if karpenter.is_used(stack):
-        ready += AwsKarpenter(name, stack, cluster.ref, network.subnets, ready, in_cluster, live=live).pools
+        ready += AwsKarpenter(name, stack, cluster.ref, subnets, ready, in_cluster, live=live).pools
     else:
         role = AutoscalerRole(name, stack, cluster.ref, parent.child(), live=live)
         after_nodes = parent.child(providers=[provider], depends_on=ready)
         ClusterAutoscaler(name, stack, role.identity, {**asg_names, **role.asg_names}, after_nodes)
         outputs["autoscalerRoleArn"] = role.arn
     keda_identity = _keda_identity(name, stack, cluster.ref, parent)
-    return AwsPlatform(cluster.ref, network.subnets, cluster.kubeconfig, provider, ready, outputs, keda_identity)
+    return AwsPlatform(cluster.ref, subnets, kubeconfig, provider, ready, outputs, keda_identity)
 
 
 def _keda_identity(name: str, stack: Stack, cluster: EksRef, parent: Component) -> PodIdentity | None:

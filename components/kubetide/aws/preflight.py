@@ -26,12 +26,12 @@ def own_subnets(stack: Stack, live: LiveAws) -> dict[str, list[str]]:
     return by_zone
 
 
-def in_live_zones(stack: Stack, live: LiveAws) -> Stack:
+def in_live_zones(stack: Stack, live: LiveAws, *, has_subnets: bool = False) -> Stack:
     """The stack with its zones stated: those of the user's subnets, of the running cluster, or the region's first."""
     report(aws_live.provider_region(stack, live.provider_region))
     running = live.cluster(stack.cluster.name)
     report(ownership(stack, live))
-    if running and stack.cluster.existing and not stack.cluster.network.id:
+    if running and stack.cluster.existing and not (stack.cluster.network.id or has_subnets):
         stack = _in_subnets_of(running, stack, live)
     if stack.cluster.network.id:
         stack = stack.in_zones(own_subnets(stack, live))

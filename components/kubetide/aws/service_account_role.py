@@ -7,7 +7,7 @@ import pulumi_aws as aws
 
 from kubetide.aws.observe import LiveAws
 from kubetide.aws.preflight import existing_groups
-from kubetide.aws.refs import EksRef
+from kubetide.aws.refs import EksRef, confirm
 from kubetide.aws.roles import as_json, declare_role
 from kubetide.checks.syntax import dns_label_problem, subdomain_problem
 from kubetide.component import Component, report
@@ -63,8 +63,8 @@ class ServiceAccountRole(Component):
             ready.append(association)
 
         self.arn = role.arn
-        annotations = {"eks.amazonaws.com/role-arn": role.arn} if irsa else {}
-        self.identity = PodIdentity(namespace, service_account, role.arn, annotations, [role, *ready])
+        identity = PodIdentity.irsa if irsa else PodIdentity
+        self.identity = identity(namespace, service_account, role.arn, ready=[role, *ready])
         self.register_outputs({"arn": self.arn})
 
 
@@ -84,7 +84,9 @@ class AutoscalerRole(Component):
         live: LiveAws | None = None,
     ) -> None:
         super().__init__("kubetide:aws:AutoscalerRole", name, None, opts)
-        live = live or LiveAws(stack.region, self)
+        if live is None:
+            confirm(cluster, stack)
+            live = LiveAws(stack.region, self)
         others = existing_groups(stack, live)
         policy = iam.autoscaler_policy(
             live.account,

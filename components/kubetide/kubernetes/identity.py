@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import pulumi
 
@@ -15,3 +16,10 @@ class PodIdentity:
     role_arn: pulumi.Input[str]
     annotations: Mapping[str, pulumi.Input[str]] = field(default_factory=dict)
     ready: Sequence[pulumi.Resource] = ()
+
+    @classmethod
+    def irsa(
+        cls, namespace: str, service_account: str, role_arn: pulumi.Input[str], *, ready: Sequence[pulumi.Resource] = ()
+    ) -> Self:
+        """For a role that trusts the service account through the cluster's OIDC provider."""
+        return cls(namespace, service_account, role_arn, {"eks.amazonaws.com/role-arn": role_arn}, ready)

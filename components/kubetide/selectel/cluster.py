@@ -1,7 +1,6 @@
 """The MKS control plane."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pulumi
 from pulumi import dynamic
@@ -9,15 +8,8 @@ from pulumi import dynamic
 from kubetide.component import Component, refuse_errors
 from kubetide.derive import mks
 from kubetide.selectel.cluster_provider import ClusterProvider
+from kubetide.selectel.refs import MksRef
 from kubetide.spec import Stack
-
-
-@dataclass(frozen=True)
-class MksRef:
-    """An MKS cluster. `ready` is what its node groups must wait for, such as an upgrade."""
-
-    id: pulumi.Input[str]
-    ready: Sequence[pulumi.Resource] = ()
 
 
 class _Cluster(dynamic.Resource, module="selectel", name="MksCluster"):

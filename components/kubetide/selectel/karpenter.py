@@ -11,7 +11,7 @@ from kubetide.derive.live import may_shrink
 from kubetide.derive.manifests import node_pools
 from kubetide.kubernetes.charts import install
 from kubetide.kubernetes.objects import declare
-from kubetide.selectel.cluster import MksRef
+from kubetide.selectel.refs import MksRef
 from kubetide.spec import Stack
 
 

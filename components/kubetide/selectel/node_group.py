@@ -9,9 +9,9 @@ from kubetide.component import Component, owner, refuse_errors, report
 from kubetide.derive import mks
 from kubetide.derive.karpenter import static_part
 from kubetide.derive.live import first_sizes, in_live_group_zones, may_shrink
-from kubetide.selectel.cluster import MksRef
 from kubetide.selectel.group_provider import NodeGroupProvider, ReceiptProvider
 from kubetide.selectel.observe import observe
+from kubetide.selectel.refs import MksRef
 from kubetide.spec import Stack
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pulumi
 
 from kubetide.checks.selectel_live import LiveCluster, LiveProject
-from kubetide.component import StackRefused, owner
+from kubetide.component import StackRefused, answers, owner
 from kubetide.derive.live import LiveGroup
 from kubetide.derive.mks import ATTACHED_LABEL, OWNER_LABEL, SHAPE_LABEL, TWIN_LABEL
 from kubetide.derive.names import GROUP_LABEL
@@ -26,6 +26,14 @@ def _asking(stack: Stack) -> Iterator[Client]:
 
 
 def observe(stack: Stack) -> LiveProject:
+    known, question = answers(), ("selectel", stack.project_id, stack.region, stack.cluster.name)
+    if question not in known:
+        known[question] = _project(stack)
+    live: LiveProject = known[question]
+    return live
+
+
+def _project(stack: Stack) -> LiveProject:
     """Absence is learnt from a list, so a call that fails is never taken for "not there"."""
     with _asking(stack) as client:
         cluster = next((each for each in client.clusters() if each.name.lower() == stack.cluster.name.lower()), None)

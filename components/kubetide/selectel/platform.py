@@ -14,11 +14,12 @@ from kubetide.derive.live import in_live_group_zones
 from kubetide.derive.manifests.group_options import states_options
 from kubetide.kubernetes.group_options import SelectelGroupOptions
 from kubetide.kubernetes.objects import cluster_provider
-from kubetide.selectel.cluster import MksCluster, MksRef
+from kubetide.selectel.cluster import MksCluster
 from kubetide.selectel.karpenter import SelectelKarpenter
 from kubetide.selectel.network import SelectelNetwork
 from kubetide.selectel.node_group import SelectelNodeGroup
 from kubetide.selectel.observe import kubeconfig_of, observe
+from kubetide.selectel.refs import MksRef, MksSubnet
 from kubetide.spec import Stack
 
 
@@ -34,7 +35,10 @@ class SelectelPlatform:
     keda_identity: None = None
 
 
-def declare_platform(name: str, stack: Stack, parent: Component) -> SelectelPlatform:
+def declare_platform(
+    name: str, stack: Stack, parent: Component, subnet: MksSubnet | None, kubeconfig: pulumi.Output[str] | None
+) -> SelectelPlatform:
+    """The last two are the program's own, if it has any."""
     live = observe(stack)
     stack = in_live_group_zones(stack, live.groups)
     report(unwaived(stack, selectel_live.findings(stack, live)))
@@ -42,9 +46,9 @@ def declare_platform(name: str, stack: Stack, parent: Component) -> SelectelPlat
     network_id: object
     if stack.cluster.existing and live.cluster:
         network_id, cluster = live.cluster.fixed["networkId"], MksRef(live.cluster.id)
-        kubeconfig = kubeconfig_of(stack, live.cluster.id)
+        kubeconfig = kubeconfig_of(stack, live.cluster.id) if kubeconfig is None else kubeconfig
     else:
-        network = SelectelNetwork(name, stack, parent.child(), live=live)
+        network = subnet or SelectelNetwork(name, stack, parent.child(), live=live)
         made = MksCluster(name, stack, network.network_id, network.subnet_id, network.ready, parent.child())
         network_id, cluster, kubeconfig = network.network_id, made.ref, made.kubeconfig
     groups = [

@@ -1,0 +1,20 @@
+from kubetide_sandbox.render import render_program
+from kubetide_sandbox.seed import seed
+from kubetide_sandbox.selectel import offline
+from kubetide_sandbox.store import Store
+from tests.support import SELECTEL, Declared, stack
+
+DEFAULT_PROVIDERS = {
+    "aws:region": "eu-central-1",
+    "openstack:region": "ru-7",
+    "openstack:tenantId": SELECTEL["selectel:projectId"],
+}
+
+
+def declared(program, seeded=None):
+    """What a program declares, with stand-ins for both clouds behind Pulumi's mocks."""
+    store = Store()
+    if seeded:
+        seed(store, seeded)
+    with offline.serving(store, stack(SELECTEL)):
+        return Declared(render_program(program, DEFAULT_PROVIDERS, store))
