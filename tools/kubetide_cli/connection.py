@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
-import typer
+from kubetide.installation import needing
+from kubetide_cli.failure import WRONG_CALL, fail
 
 if TYPE_CHECKING:
     from kubetide_cli.kubeconfig import Cluster
@@ -16,12 +17,10 @@ if TYPE_CHECKING:
 def connect(kubeconfig: Path) -> Iterator["Cluster"]:
     """A `Kube` that also has `context`, `server` and `namespace`. A `KubeError` in the block ends the command."""
     if not kubeconfig.exists() or kubeconfig.is_dir():
-        fail(f"there is no kubeconfig at {kubeconfig}", status=2)
-    try:
+        fail(f"there is no kubeconfig at {kubeconfig}", status=WRONG_CALL)
+    with needing("sandbox", "this command"):
         from kubetide_cli.kubeconfig import BadKubeconfig, Cluster
         from kubetide_sandbox.kube import KubeError
-    except ModuleNotFoundError as error:
-        fail(f"this command needs {error.name}: run `pip install 'kubetide[sandbox]'`")
     try:
         with Cluster(kubeconfig) as cluster:
             try:
@@ -42,8 +41,3 @@ def explained(error: "KubeError", cluster: "Cluster") -> str:
     if error.status == 403:
         return f"a permission is missing in {where}: {error}"
     return f"{where} answered {error.status}: {str(error)[:300]}"
-
-
-def fail(message: str, status: int = 1) -> NoReturn:
-    typer.echo(f"error: {' '.join(message.split())}", err=True)
-    raise typer.Exit(status)

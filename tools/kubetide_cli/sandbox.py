@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kubetide.spec.stack_file import parse_file
+from kubetide_cli.examples import examples
+from kubetide_cli.options import File, Json
 from kubetide_cli.stacks import load_checked, locate
 
 if TYPE_CHECKING:
+    from kubetide_sandbox import Sandbox
     from kubetide_sandbox.result import Result, Step
-    from kubetide_sandbox.sandbox import Sandbox
 
 app = typer.Typer(help="Run a stack against a local cloud. Needs no account.", no_args_is_help=True)
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="A stack file, or the name of a stack under stacks/.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 Directory = Annotated[
     Path | None,
     typer.Option(
@@ -36,9 +36,7 @@ PolicyConfig = Annotated[
 ]
 Program = Annotated[
     Path | None,
-    typer.Option(
-        metavar="PY", exists=True, dir_okay=False, help="A one-file Pulumi program to run in place of kubetide's."
-    ),
+    typer.Option(metavar="PY", exists=True, dir_okay=False, help="A Pulumi program to run in place of kubetide's."),
 ]
 
 # What else is real with each cloud, and what of the cloud is a stand-in.
@@ -48,7 +46,7 @@ _CLOUDS = {
 }
 
 
-@app.command()
+@app.command(epilog=examples("sandbox preview"))
 def preview(
     file: File,
     directory: Directory = None,
@@ -65,26 +63,28 @@ def preview(
         _report(sandbox.preview(path), "Would change", path, as_json)
 
 
-@app.command()
+@app.command(epilog=examples("sandbox up"))
 def up(
     file: File,
     directory: Directory = None,
     as_json: Json = False,
     boot_delay: BootDelay = None,
     policy_config: PolicyConfig = None,
+    program: Program = None,
 ) -> None:
     """Create or update the stack, and leave its cluster running."""
     if boot_delay is not None and not math.isfinite(boot_delay):
         raise typer.BadParameter("give a number of seconds", param_hint="--boot-delay")
     path = locate(file)
-    load_checked(path)
+    if program is None:
+        load_checked(path)
     with _opened(file, directory, as_json) as sandbox:
-        sandbox.policy_config = policy_config
+        sandbox.policy_config, sandbox.program = policy_config, program
         _report(sandbox.up(path, boot_delay=boot_delay), "Changed", path, as_json)
         typer.echo(f"Running until `kubetide sandbox down`. Kubeconfig: {sandbox.kubeconfig}", err=as_json)
 
 
-@app.command()
+@app.command(epilog=examples("sandbox destroy"))
 def destroy(file: File, directory: Directory = None, as_json: Json = False) -> None:
     """Delete the stack's resources. The sandbox stays until `down`."""
     path = locate(file)
@@ -92,7 +92,7 @@ def destroy(file: File, directory: Directory = None, as_json: Json = False) -> N
         _report(sandbox.destroy(path), "Changed", path, as_json)
 
 
-@app.command()
+@app.command(epilog=examples("sandbox load"))
 def load(
     file: File,
     workload: Annotated[str, typer.Argument(metavar="WORKLOAD", help="Its name, or NAMESPACE/NAME.")],
@@ -111,7 +111,7 @@ def load(
             typer.echo(f"warning: no HPA scales {loaded.workload}, and KEDA is not run, so it will not grow", err=True)
 
 
-@app.command()
+@app.command(epilog=examples("sandbox kubeconfig"))
 def kubeconfig(file: File, directory: Directory = None, as_json: Json = False) -> None:
     """Print the path of the running sandbox's kubeconfig."""
     with _opened(file, directory, as_json) as sandbox:
@@ -119,7 +119,7 @@ def kubeconfig(file: File, directory: Directory = None, as_json: Json = False) -
         typer.echo(json.dumps({"kubeconfig": path}) if as_json else path)
 
 
-@app.command()
+@app.command(epilog=examples("sandbox down"))
 def down(file: File, directory: Directory = None, as_json: Json = False) -> None:
     """Stop the sandbox and remove its state."""
     with _opened(file, directory, as_json) as sandbox:
@@ -131,12 +131,7 @@ def down(file: File, directory: Directory = None, as_json: Json = False) -> None
 
 @contextmanager
 def _opened(file: str, directory: Path | None, as_json: bool) -> Iterator["Sandbox"]:
-    try:
-        from kubetide_sandbox.errors import SandboxError
-        from kubetide_sandbox.sandbox import Sandbox
-    except ModuleNotFoundError as error:
-        typer.echo(f"error: the sandbox needs {error.name}\n  fix: install kubetide[sandbox]", err=True)
-        raise typer.Exit(1) from None
+    from kubetide_sandbox import Sandbox, SandboxError
 
     def show(step: "Step") -> None:
         if step.op not in ("same", "create-replacement", "delete-replaced"):

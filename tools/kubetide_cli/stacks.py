@@ -9,17 +9,21 @@ from kubetide.checks import check_parsed
 from kubetide.spec import Finding, Stack
 from kubetide.spec.findings import errors_in, suggest
 from kubetide.spec.stack_file import parse_file
+from kubetide_cli.failure import WRONG_CALL, fail
+
+
+def stack_names() -> list[str]:
+    return sorted(path.stem.removeprefix("Pulumi.") for path in Path("stacks").glob("Pulumi.*.yaml"))
 
 
 def locate(file: str) -> Path:
     """FILE is a stack file's path, or the name of a stack under stacks/."""
-    for path in (Path(file), Path("stacks", f"Pulumi.{file}.yaml")):
-        if path.is_file():
-            return path
-    names = [path.stem.removeprefix("Pulumi.") for path in Path("stacks").glob("Pulumi.*.yaml")]
-    fix = suggest(file, names) if names else "give the path of a Pulumi.<stack>.yaml"
-    typer.echo(f"error: there is no file {file}, and no stack of that name under stacks/\n  fix: {fix}", err=True)
-    raise typer.Exit(2)
+    path = Path(file) if Path(file).is_file() else Path("stacks", f"Pulumi.{file}.yaml")
+    if not path.is_file():
+        names = stack_names()
+        fix = suggest(file, names) if names else "give the path of a Pulumi.<stack>.yaml, or run `kubetide init`"
+        fail(f"there is no file {file}, and no stack of that name under stacks/", fix, status=WRONG_CALL)
+    return path
 
 
 def show(findings: Iterable[Finding], *, err: bool) -> None:

@@ -61,7 +61,7 @@ class Engine:
             self.run(["refresh", "--yes", "--skip-preview", "--clear-pending-creates"])
         self.ledger.clear()
 
-    def prepare(self, config: str, program: Path | None) -> None:
+    def prepare(self, config: str, program: Path | str | None) -> None:
         self.family.end()
         # Under the sandbox's lock, with no engine left, a lock of Pulumi's can only be that of a killed run.
         shutil.rmtree(self._layout.pulumi_state / ".pulumi" / "locks", ignore_errors=True)

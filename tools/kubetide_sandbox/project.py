@@ -6,32 +6,29 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+from kubetide_sandbox.entry_points import POLICY_PACK, PROGRAM
 from kubetide_sandbox.layout import Layout
 from kubetide_sandbox.plugins.catalog import PLUGINS
 
 STACK = "sandbox"
 
-PROGRAM = """\
-import pulumi
+# A user's program runs from where it lies, so that it finds its own modules and files.
+_RUN_IN_PLACE = """\
+import runpy, sys
 
-from kubetide import AutoscaledCluster, stack_from_config
-
-stack = stack_from_config()
-cluster = AutoscaledCluster(stack.cluster.name, stack)
-for name, value in cluster.outputs.items():
-    pulumi.export(name, value)
+sys.path.insert(0, {directory!a})
+runpy.run_path({file!a}, run_name="__main__")
 """
-
-POLICY_PACK = "from kubetide_policies.pack import serve\n\nserve()\n"
-
 # The engine's Python processes are short-lived, and spend most of their time defining the SDKs' classes.
 _SELDOM_COLLECT = "import atexit, gc\n\ngc.set_threshold(1_000_000)\natexit.register(gc.freeze)\n"
 
 
-def write_project(layout: Layout, program: Path | None) -> None:
+def write_project(layout: Layout, program: Path | str | None) -> None:
     layout.project.mkdir(exist_ok=True)
     (layout.project / "Pulumi.yaml").write_text(json.dumps({"name": "kubetide", "runtime": "python"}))
-    (layout.project / "__main__.py").write_bytes(program.read_bytes() if program else PROGRAM.encode())
+    file = Path(program).resolve() if program else None
+    text = _RUN_IN_PLACE.format(directory=str(file.parent), file=str(file)) if file else PROGRAM
+    (layout.project / "__main__.py").write_text(text)
 
 
 def write_policy_pack(layout: Layout) -> Path:

@@ -31,8 +31,8 @@ class Sandbox:
         self,
         directory: Path | str,
         *,
-        program: Path | None = None,
-        policy_config: Path | None = None,
+        program: Path | str | None = None,
+        policy_config: Path | str | None = None,
         on_step: OnStep | None = None,
     ) -> None:
         self.layout = Layout(directory)
@@ -51,7 +51,7 @@ class Sandbox:
     def is_running(self) -> bool:
         return self.background.is_running()
 
-    def preview(self, stack_file: Path) -> Result:
+    def preview(self, stack_file: Path | str) -> Result:
         existed = self.layout.exists()
         with self._locked():
             try:
@@ -61,7 +61,7 @@ class Sandbox:
                 if not existed:
                     self.layout.remove()
 
-    def up(self, stack_file: Path, *, boot_delay: float | None = None, preview: bool = True) -> Result:
+    def up(self, stack_file: Path | str, *, boot_delay: float | None = None, preview: bool = True) -> Result:
         """`boot_delay` is how long a new node takes to join, in seconds. It holds until it is given again.
 
         Without `preview` the engine runs once, with no policy pack: quicker, for tests of other things.
@@ -79,12 +79,12 @@ class Sandbox:
             result.violations += previewed.violations
             return result
 
-    def refresh(self, stack_file: Path) -> Result:
+    def refresh(self, stack_file: Path | str) -> Result:
         with self._locked(must_exist=True), self._running(stack_file):
             self.engine.recover()
             return self.engine.run(["refresh", "--yes", "--skip-preview"], self._on_step)
 
-    def destroy(self, stack_file: Path) -> Result:
+    def destroy(self, stack_file: Path | str) -> Result:
         with self._locked(must_exist=True), self._running(stack_file):
             self.engine.recover()
             self.engine.run(["destroy", "--preview-only"])
@@ -104,7 +104,7 @@ class Sandbox:
                 self.background.stop()
                 self.layout.remove()
 
-    def seed(self, stack_file: Path, *, oidc: bool = True) -> None:
+    def seed(self, stack_file: Path | str, *, oidc: bool = True) -> None:
         """Puts in the cloud what the stack assumes to be there, such as the user's own VPC or an existing cluster.
 
         Every command does. Call it before the first to have an EKS cluster with no OIDC provider.
@@ -119,7 +119,7 @@ class Sandbox:
         with suppress(StackError, Refused):
             seed(Store(self.layout.cloud_state), load_stack(stack_file), oidc)
 
-    def _seed_charts(self, stack_file: Path) -> None:
+    def _seed_charts(self, stack_file: Path | str) -> None:
         from kubetide.spec import StackError, load_stack
         from kubetide_sandbox.kube import Kube, KubeError
         from kubetide_sandbox.kubernetes.releases import assume_installed
@@ -133,7 +133,7 @@ class Sandbox:
             raise SandboxError(str(error)) from error
 
     def _policy_flags(self) -> list[str]:
-        config = ["--policy-pack-config", str(self.policy_config.resolve())] if self.policy_config else []
+        config = ["--policy-pack-config", str(Path(self.policy_config).resolve())] if self.policy_config else []
         return ["--policy-pack", str(write_policy_pack(self.layout)), *config]
 
     @contextmanager
@@ -154,8 +154,8 @@ class Sandbox:
             raise SandboxError(f"the sandbox in {directory} cannot go on: {error}") from error
 
     @contextmanager
-    def _running(self, stack_file: Path, *, stay: bool = False) -> Iterator[None]:
-        config = sandbox_config(stack_file)
+    def _running(self, stack_file: Path | str, *, stay: bool = False) -> Iterator[None]:
+        config = sandbox_config(Path(stack_file))
         programs.installed(programs.ENGINE)
         keep_running = self.is_running()
         try:

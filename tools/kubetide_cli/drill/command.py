@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kubetide_cli.connection import connect, fail
+from kubetide_cli.connection import connect
+from kubetide_cli.failure import WRONG_CALL, fail
+from kubetide_cli.options import Json
 
 if TYPE_CHECKING:
     from kubetide_cli.drill.measure import Burst
@@ -39,14 +41,14 @@ def drill(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", min=1, help="How long to wait for the pods and the headroom.")
     ] = 900,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Scale a workload on a running cluster, time its new pods and nodes, and scale it back."""
     namespace, name = _split(workload, namespace)
     if not math.isfinite(timeout):
         raise typer.BadParameter("give a number of seconds", param_hint="--timeout")
     if not (yes or sys.stdin.isatty()):
-        fail("a drill changes the cluster, and there is no terminal to ask on: pass --yes", status=2)
+        fail("a drill changes the cluster, and there is no terminal to ask on: pass --yes", status=WRONG_CALL)
     with connect(kubeconfig) as cluster:
         from kubetide_cli.drill.report import as_document, conclusions
         from kubetide_cli.drill.workload import DrillError, find_workload
@@ -55,7 +57,7 @@ def drill(
             found = find_workload(cluster, namespace or cluster.namespace, name)
             burst = _run(found, to, f"{cluster.context} ({cluster.server})", timeout, ask=not yes)
         except DrillError as error:
-            fail(str(error), error.status)
+            fail(str(error), status=error.status)
     typer.echo(json.dumps(as_document(burst), indent=2) if as_json else "\n".join(conclusions(burst)))
     if expect_at_once is not None and burst.bound_at_once < expect_at_once:
         fail(f"{burst.bound_at_once} pods were bound at once, and {expect_at_once} were expected")
@@ -66,11 +68,11 @@ def drill(
 def _split(workload: str, namespace: str | None) -> tuple[str | None, str]:
     before, slash, name = workload.rpartition("/")
     if slash and namespace not in (None, before):
-        fail(f"{workload} is not in the namespace {namespace}: give the namespace once", status=2)
+        fail(f"{workload} is not in the namespace {namespace}: give the namespace once", status=WRONG_CALL)
     namespace = before if slash else namespace
     for part in (namespace, name):
         if part is not None and not _NAME.fullmatch(part):
-            fail(f"{part!r} is not a Kubernetes name: give NAME or NAMESPACE/NAME", status=2)
+            fail(f"{part!r} is not a Kubernetes name: give NAME or NAMESPACE/NAME", status=WRONG_CALL)
     return namespace, name
 
 

@@ -7,14 +7,16 @@ from typing import Annotated
 
 import typer
 
+from kubetide.installation import needing
 from kubetide.spec import Stack
 from kubetide.spec.findings import suggest
+from kubetide_cli.options import File, Json
 from kubetide_cli.stacks import load_checked, locate
 
 
 def plan(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A stack file, or the name of a stack under stacks/.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
+    file: File,
+    as_json: Json = False,
     price: Annotated[
         list[str] | None,
         typer.Option(
@@ -50,11 +52,8 @@ def plan(
         }
         report["load"] = {key: figures.of_replay(run, prices) for key, run in runs.items()}
         if plot:
-            try:
+            with needing("plot", "--plot"):
                 from kubetide_cli.plan.plot import draw
-            except ModuleNotFoundError as error:
-                typer.echo(f"error: --plot needs {error.name}\n  fix: install kubetide[plot]", err=True)
-                raise typer.Exit(1) from None
             draw(runs["withHeadroom"], runs["withoutHeadroom"], plot)
     typer.echo(json.dumps(report, indent=2) if as_json else "\n".join(text.lines(stack, report)))
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from kubetide_cli.connection import connect, explained
+from kubetide_cli.options import Json, complete_stack
 from kubetide_cli.stacks import load_checked, locate
 
 _WATCH_SECONDS = 5.0
@@ -18,8 +19,11 @@ _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 def status(
     kubeconfig: Annotated[Path, typer.Option(help="The cluster of this file's current context is read.")],
     watch: Annotated[bool, typer.Option("--watch", help="Read again and again, until Ctrl-C.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
-    stack: Annotated[str | None, typer.Option(metavar="FILE", help="Compare the cluster with this stack.")] = None,
+    as_json: Json = False,
+    stack: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Compare the cluster with this stack.", autocompletion=complete_stack),
+    ] = None,
 ) -> None:
     """Show groups, headroom and the autoscaler's health, and why pods are Pending or nodes stay. Only reads."""
     spec = load_checked(locate(stack)) if stack else None

@@ -1,0 +1,5 @@
+name: existing-cluster
+runtime:
+  name: python
+  options:
+    virtualenv: ../../.venv

@@ -1,0 +1,5 @@
+name: two-clusters
+runtime:
+  name: python
+  options:
+    virtualenv: ../../.venv

@@ -1,0 +1,3 @@
+from kubetide_cli.main import main
+
+main()

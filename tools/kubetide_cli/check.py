@@ -1,0 +1,33 @@
+"""`kubetide check`."""
+
+import json
+from dataclasses import asdict
+
+import typer
+
+from kubetide.checks import check_parsed, waived
+from kubetide.spec.findings import errors_in
+from kubetide.spec.stack_file import parse_file
+from kubetide_cli.options import File, Json
+from kubetide_cli.stacks import locate, show
+
+
+def check(file: File, as_json: Json = False) -> None:
+    """Report every mistake in a stack, with its place, cause and fix. Needs no account."""
+    path = locate(file)
+    parsed = parse_file(path)
+    findings = check_parsed(parsed)
+    errors = len(errors_in(findings))
+    if as_json:
+        typer.echo(json.dumps({"findings": [asdict(finding) for finding in findings]}, indent=2))
+    else:
+        show(findings, err=False)
+        if stack := parsed.stack:
+            for finding in waived(stack):
+                typer.echo(f"waived: {finding.path} [{finding.rule}]: {stack.waivers[finding.rule]}")
+        typer.echo(f"{path}: {_counted(errors, 'error')}, {_counted(len(findings) - errors, 'warning')}")
+    raise typer.Exit(1 if errors else 0)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

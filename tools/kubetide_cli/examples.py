@@ -1,0 +1,24 @@
+"""The examples that end each command's help."""
+
+_KUBECONFIG = "--kubeconfig ~/.kube/dev"
+EXAMPLES = {
+    "": ["init shop", "check dev", "plan dev", "sandbox up dev"],
+    "init": ["init", "init shop --cloud selectel --region ru-9 --stack production"],
+    "check": ["check dev", "check stacks/Pulumi.dev.yaml --json"],
+    "plan": ["plan dev", "plan dev --price general=0.05", "plan dev --load day.csv --plot day.svg"],
+    "render": ["render dev > resources.json"],
+    "schema": ["schema > kubetide.schema.json"],
+    "drill": [f"drill web --to 4 {_KUBECONFIG}", f"drill shop/web --to 30 --expect-at-once 15 --yes {_KUBECONFIG}"],
+    "status": [f"status {_KUBECONFIG}", f"status --stack dev --watch {_KUBECONFIG}"],
+    "sandbox": ["sandbox up dev", "sandbox kubeconfig dev", "sandbox down dev"],
+    "sandbox preview": ["sandbox preview dev", "sandbox preview dev --program __main__.py"],
+    "sandbox up": ["sandbox up dev", "sandbox up dev --boot-delay 30 --dir slow"],
+    "sandbox destroy": ["sandbox destroy dev"],
+    "sandbox load": ["sandbox load dev web --cpu 1500m"],
+    "sandbox kubeconfig": ["sandbox kubeconfig dev"],
+    "sandbox down": ["sandbox down dev"],
+}
+
+
+def examples(command: str) -> str:
+    return "\n".join(["Examples:", *(f"  kubetide {each}" for each in EXAMPLES[command])])

@@ -1,0 +1,75 @@
+"""Writes a Pulumi project, and nothing over what is there."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+import yaml
+
+from kubetide.checks import check_parsed
+from kubetide.spec.findings import errors_in
+from kubetide.spec.parse import parse_config
+from kubetide_cli.failure import fail
+from kubetide_cli.init.files import project_files, stack_text
+
+_REGIONS = {"aws": "eu-central-1", "selectel": "ru-7"}
+_PULUMI_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
+_LONGEST_CLUSTER_NAME = 32  # on Selectel
+
+
+def init(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Where to write it.")] = Path(),
+    cloud: Annotated[Literal["aws", "selectel"], typer.Option(case_sensitive=False, help="Where it runs.")] = "aws",
+    region: Annotated[str | None, typer.Option(help="The cloud's region.", show_default="eu-central-1, ru-7")] = None,
+    project_id: Annotated[str | None, typer.Option(metavar="ID", help="Your project on Selectel.")] = None,
+    name: Annotated[str | None, typer.Option(help="The Pulumi project's name.", show_default="the folder's")] = None,
+    stack: Annotated[str, typer.Option(help="The first stack's name.")] = "dev",
+) -> None:
+    """Write a Pulumi project, with one small stack and the policy pack."""
+    name = name or _plain(directory.resolve().name) or "cluster"
+    for option, value in (("--name", name), ("--stack", stack)):
+        if not _PULUMI_NAME.fullmatch(value):
+            raise typer.BadParameter("Pulumi takes up to 100 letters, digits, '-', '_' and '.'", param_hint=option)
+    if project_id and cloud != "selectel":
+        raise typer.BadParameter("it is for --cloud selectel", param_hint="--project-id")
+
+    # With the stack in it, so that a copy of the file for another environment is seen to need a new name.
+    cluster = _plain(f"{name}-{stack}")[-_LONGEST_CLUSTER_NAME:].lstrip("-")
+    text = stack_text(cloud, cluster, region or _REGIONS[cloud], project_id)
+    for error in errors_in(check_parsed(parse_config(yaml.safe_load(text)["config"]))):
+        option = "--project-id" if error.path == "selectel:projectId" else "--region"
+        raise typer.BadParameter(f"{error.message}; {error.fix}", param_hint=option)
+
+    stack_file = f"stacks/Pulumi.{stack}.yaml"
+    files = {stack_file: text, **project_files(name)}
+    _write(directory, files)
+    if cloud == "selectel" and not project_id:
+        typer.echo(f"Put your project's id in {stack_file} before `pulumi up`.")
+    if "file:" in files["requirements.txt"]:
+        typer.echo("requirements.txt takes kubetide from a path on this machine: change that before you share it.")
+    steps = [] if directory.resolve() == Path.cwd() else [f"cd {shlex.quote(str(directory))}"]
+    steps += [f"kubetide {command} {stack}" for command in ("check", "plan", "sandbox up")]
+    typer.echo("\nWith no account:\n  " + "\n  ".join(steps))
+    typer.echo("On the cloud, which costs money:")
+    typer.echo(f"  pulumi install\n  pulumi stack init {stack}\n  pulumi up --policy-pack policies")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
+
+
+def _write(directory: Path, files: dict[str, str]) -> None:
+    there = [path for path in files if (directory / path).exists()]
+    if taken := [path for path in there if path != ".gitignore"]:
+        fail(f"{directory / taken[0]} is there already, so nothing was written", "name a new folder: kubetide init DIR")
+    try:
+        for path in (directory / each for each in files):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        for each, text in files.items():
+            if each not in there:
+                (directory / each).write_text(text, encoding="utf-8")
+                typer.echo(f"wrote {directory / each}")
+    except OSError as error:
+        fail(f"cannot write {error.filename}: {error.strerror}", "name a folder that you may write to")
