@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kubetide_sandbox.kube import KubeError
+from kubetide_sandbox.kube import KubeError, selector_of
 from kubetide_sandbox.kubernetes.config import is_another_cluster
 from kubetide_sandbox.kubernetes.provider import KubernetesProvider
 from kubetide_sandbox.layout import Layout
@@ -151,6 +151,23 @@ def test_rbac_judges_an_impersonated_account(kube):
     with kube.impersonate("system:serviceaccount:default:default") as nobody, pytest.raises(KubeError) as refusal:
         nobody.list("v1", "Node")
     assert refusal.value.status == 403
+
+
+@pytest.mark.parametrize(
+    ("expression", "selected"),
+    [
+        ({"operator": "In", "values": ["web", "db"]}, ["db", "web"]),
+        ({"operator": "NotIn", "values": ["web"]}, ["bare", "db"]),
+        ({"operator": "Exists"}, ["db", "web"]),
+        ({"operator": "DoesNotExist"}, ["bare"]),
+    ],
+)
+def test_a_workloads_selector_keeps_its_expressions(kube, expression, selected):
+    for name, labels in {"web": {"tier": "web"}, "db": {"tier": "db"}, "bare": {}}.items():
+        kube.apply(config_map(name) | {"metadata": {"name": name, "labels": {"app": "shop", **labels}}})
+    selector = {"matchLabels": {"app": "shop"}, "matchExpressions": [{"key": "tier", **expression}]}
+    found = kube.list("v1", "ConfigMap", labels=selector_of({"spec": {"selector": selector}}))
+    assert [each["metadata"]["name"] for each in found] == selected
 
 
 def test_what_replaces(tmp_path):

@@ -18,15 +18,20 @@ _PATCH_TYPES = {
     "strategic": "application/strategic-merge-patch+json",
     "json": "application/json-patch+json",
 }
+_OPERATORS = {
+    "In": "{key} in ({values})",
+    "NotIn": "{key} notin ({values})",
+    "Exists": "{key}",
+    "DoesNotExist": "!{key}",
+}
 
 
 class KubeError(Exception):
     """The API server's refusal. `status` is its HTTP status, or 0 when it could not be reached."""
 
-    def __init__(self, status: int, message: str, reason: str = "") -> None:
+    def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-        self.reason = reason
 
 
 class UnknownKind(KubeError):
@@ -43,6 +48,7 @@ class Kube:
         # Without trust_env, no proxy setting can take a request off the loopback interface.
         params = client_adapter.ConnectionParams(timeout=httpx2.Timeout(30), trust_env=False)
         self._http = client_adapter.Client(config, params)
+        self._http.headers["Accept-Encoding"] = "identity"  # on loopback, compression only costs time
         self._identity = [("Impersonate-User", as_user)] if as_user else []
         self._identity += [("Impersonate-Group", group) for group in as_groups]
         self._kinds: dict[tuple[str, str], Obj] = {}
@@ -114,13 +120,12 @@ class Kube:
         name: str,
         namespace: str | None = None,
         *,
-        grace_seconds: int | None = None,
         propagation: str = "Background",
     ) -> bool:
         """False if it was already gone."""
         path = self.path(api_version, kind, name, namespace)
         try:
-            self.request("DELETE", path, {"gracePeriodSeconds": grace_seconds, "propagationPolicy": propagation})
+            self.request("DELETE", path, {"propagationPolicy": propagation})
         except KubeError as error:
             if error.status == 404:
                 return False
@@ -162,7 +167,7 @@ class Kube:
         is_json = "json" in response.headers.get("Content-Type", "")
         answer: Obj = response.json() if is_json else {"text": response.text}
         if response.is_error:
-            raise KubeError(response.status_code, answer.get("message", response.text), answer.get("reason", ""))
+            raise KubeError(response.status_code, answer.get("message", response.text))
         return answer
 
     def _discover(self, api_version: str, kind: str) -> Obj:
@@ -175,8 +180,17 @@ class Kube:
                 resources = []
             self._kinds.update({(api_version, each["kind"]): each for each in resources if "/" not in each["name"]})
         if (api_version, kind) not in self._kinds:
-            raise UnknownKind(404, f'no matches for kind "{kind}" in version "{api_version}"', "NotFound")
+            raise UnknownKind(404, f'no matches for kind "{kind}" in version "{api_version}"')
         return self._kinds[api_version, kind]
+
+
+def selector_of(workload: Obj) -> str:
+    """What selects the pods of a Deployment or its like, as `Kube.list` takes it."""
+    selector = workload["spec"]["selector"]
+    terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
+    for each in selector.get("matchExpressions", []):
+        terms.append(_OPERATORS[each["operator"]].format(key=each["key"], values=",".join(each.get("values", []))))
+    return ",".join(terms)
 
 
 def _prefix(api_version: str) -> str:

@@ -3,18 +3,17 @@
 import json
 import re
 import ssl
-import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import parse_qsl
 
 from kubetide.spec.quantity import to_millicores
 from kubetide_sandbox.credentials import Credentials
 from kubetide_sandbox.errors import SandboxError
-from kubetide_sandbox.kube import Kube, KubeError, Obj
+from kubetide_sandbox.kube import Kube, KubeError, Obj, selector_of
 from kubetide_sandbox.layout import Layout
+from kubetide_sandbox.loopback import HttpRequest, LoopbackServer, Reply
 from kubetide_sandbox.model.kubelet import timestamp
 from kubetide_sandbox.model.objects import is_live, is_ready, name_of
 from kubetide_sandbox.store import Store
@@ -55,72 +54,50 @@ def set_load(layout: Layout, kubeconfig: Path, workload: str, cpu: str) -> Loade
         return Loaded(found[0], any(each["spec"]["scaleTargetRef"]["name"] == name_of(target) for each in scalers))
 
 
-class MetricsServer:
-    """Serves while it is entered, which is as long as the control plane runs.
+class MetricsServer(LoopbackServer):
+    """Serves for as long as the control plane runs.
 
     An API that is registered but does not answer keeps namespaces Terminating. So it is registered with the first
     load, and again at each start, when the port is a new one.
     """
 
     def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+        credentials, tls = Credentials(layout), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(credentials.certificate, credentials.key)
+        super().__init__(tls)
+        self._kube, self._store = Kube(layout.kubeconfig), _store(layout)
 
     def __enter__(self) -> Self:
-        credentials, tls = Credentials(self._layout), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(credentials.certificate, credentials.key)
-        self._listener = listener = _Listener(("127.0.0.1", 0), _Handler)
-        listener.socket = tls.wrap_socket(listener.socket, server_side=True, do_handshake_on_connect=False)
-        listener.kube, listener.store = Kube(self._layout.kubeconfig), _store(self._layout)
-        threading.Thread(target=listener.serve_forever, args=(0.2,), daemon=True).start()
-        with listener.store.transaction() as state:
-            state["port"] = listener.server_port
+        super().__enter__()
+        with self._store.transaction() as state:
+            state["port"] = self.port
         if state.get("loads"):
-            _register(listener.kube, listener.server_port)
+            _register(self._kube, self.port)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._listener.shutdown()
-        self._listener.server_close()
-        self._listener.kube.close()
+        super().__exit__()
+        self._kube.close()
 
-
-class _Listener(ThreadingHTTPServer):
-    kube: Kube
-    store: Store
-    request_queue_size = 128
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Listener
-    protocol_version = "HTTP/1.1"
-
-    def do_GET(self) -> None:
+    def respond(self, request: HttpRequest) -> Reply:
         try:
-            answer = self._answer()
+            answer = self._answer(request)
             status = 200 if answer else 404
         except KubeError:
             answer, status = None, 503
         body = json.dumps(answer or {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": status})
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body.encode())
+        return Reply(status, body.encode(), {"Content-Type": "application/json"})
 
-    def _answer(self) -> Obj | None:
-        path, _, query = self.path.partition("?")
-        if path == f"/apis/{_API}":
+    def _answer(self, request: HttpRequest) -> Obj | None:
+        if request.path == f"/apis/{_API}":
             return {"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": _API, "resources": [_RESOURCE]}
-        if (asked := _PODS.fullmatch(path)) is None:
+        if (asked := _PODS.fullmatch(request.path)) is None:
             return None
-        kube, loads = self.server.kube, self.server.store.read().get("loads", {})
-        shares = {pod: share for id_, load in loads.items() for pod, share in _shares(kube, id_, load).items()}
-        pods = kube.list("v1", "Pod", asked[1], labels=dict(parse_qsl(query)).get("labelSelector", ""))
+        loads = self._store.read().get("loads", {})
+        shares = {pod: share for id_, load in loads.items() for pod, share in _shares(self._kube, id_, load).items()}
+        pods = self._kube.list("v1", "Pod", asked[1], labels=dict(parse_qsl(request.query)).get("labelSelector", ""))
         items = [_sample(pod, shares[_id(pod)]) for pod in pods if _id(pod) in shares]
         return {"apiVersion": _API, "kind": "PodMetricsList", "metadata": {}, "items": items}
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
 
 
 def _shares(kube: Kube, id_: str, load: Obj) -> dict[str, int]:
@@ -128,9 +105,8 @@ def _shares(kube: Kube, id_: str, load: Obj) -> dict[str, int]:
     namespace, _, name = id_.partition("/")
     if (target := kube.get("apps/v1", load["kind"], name, namespace)) is None:
         return {}
-    labels = ",".join(f"{key}={value}" for key, value in target["spec"]["selector"].get("matchLabels", {}).items())
-    pods = kube.list("v1", "Pod", namespace, labels=labels)
-    ready = [pod for pod in pods if is_live(pod) and is_ready(pod) and "deletionTimestamp" not in pod["metadata"]]
+    pods = kube.list("v1", "Pod", namespace, labels=selector_of(target))
+    ready = [pod for pod in pods if is_live(pod) and is_ready(pod)]
     return {_id(pod): (load["millicores"] + index) // len(ready) for index, pod in enumerate(ready)}
 
 

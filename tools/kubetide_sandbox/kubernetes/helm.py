@@ -1,40 +1,44 @@
 """The provider's side of a Helm release."""
 
+import re
 import secrets
 from collections.abc import Sequence
 
-from kubetide_sandbox.kubernetes import releases
-from kubetide_sandbox.kubernetes.config import active_cluster
-from kubetide_sandbox.kubernetes.provider import KubernetesProvider, refusing
-from kubetide_sandbox.kubernetes.releases import RELEASE, Releases
-from kubetide_sandbox.plugins.protocol import Change, Props
+from kubetide_sandbox.kubernetes.connection import Connection, refusing
+from kubetide_sandbox.kubernetes.releases import Releases
+from kubetide_sandbox.layout import Layout
+from kubetide_sandbox.plugins import paths
+from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Props, Refused
+
+RELEASE = "kubernetes:helm.sh/v3:Release"
+_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 
 
-class KubernetesWithHelm(KubernetesProvider):
+class HelmProvider:
+    def __init__(self, layout: Layout, config: Props) -> None:
+        self._connection = Connection(layout, config)
+        self._namespace = config.get("namespace") or "default"
+
     @property
     def _releases(self) -> Releases:
-        return Releases(self._kube, self._cluster)
+        return Releases(self._connection.kube, self._connection.cluster)
 
     def check(self, type_: str, name: str, olds: Props, news: Props) -> Props:
-        if type_ != RELEASE:
-            return super().check(type_, name, olds, news)
-        active_cluster(self._config)
-        return releases.checked(name, olds, news, secrets.token_hex(4), self._config.get("namespace") or "default")
+        self._connection.require_cluster()
+        inputs = {"name": olds.get("name") or f"{name}-{secrets.token_hex(4)}", "namespace": self._namespace} | news
+        if inputs["name"] != UNKNOWN and not _NAME.fullmatch(inputs["name"]):
+            raise Refused(f"Helm takes no release named {inputs['name']}: use at most 53 of a-z, 0-9, - and .")
+        return inputs
 
     def diff(self, type_: str, old_inputs: Props, old_outputs: Props, news: Props, ignored: Sequence[str]) -> Change:
-        if type_ != RELEASE:
-            return super().diff(type_, old_inputs, old_outputs, news, ignored)
-        return releases.change_between(old_inputs, news)
+        changed = sorted({str(path[0]) for path in paths.differences(old_inputs, news)})
+        return Change(changed, [key for key in changed if key in ("name", "namespace")])
 
     def create(self, type_: str, inputs: Props, preview: bool) -> tuple[str, Props]:
-        if type_ != RELEASE:
-            return super().create(type_, inputs, preview)
         with refusing():
             return ("", inputs) if preview else self._releases.install(inputs)
 
     def read(self, type_: str, id_: str, inputs: Props, outputs: Props) -> Props | None:
-        if type_ != RELEASE:
-            return super().read(type_, id_, inputs, outputs)
         with refusing():
             return self._releases.read(id_)
 
@@ -48,14 +52,9 @@ class KubernetesWithHelm(KubernetesProvider):
         ignored: Sequence[str],
         preview: bool,
     ) -> Props:
-        if type_ != RELEASE:
-            return super().update(type_, id_, old_inputs, old_outputs, news, ignored, preview)
         with refusing():
             return news if preview else self._releases.upgrade(news)
 
     def delete(self, type_: str, id_: str, outputs: Props) -> None:
-        if type_ != RELEASE:
-            super().delete(type_, id_, outputs)
-            return
         with refusing():
             self._releases.uninstall(id_)

@@ -4,20 +4,18 @@ import copy
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from contextlib import suppress
 
-from kubetide_sandbox.kube import Kube, KubeError, Obj, UnknownKind
+from kubetide_sandbox.kube import KubeError, Obj, UnknownKind
 from kubetide_sandbox.kubernetes.changes import AUTONAMED, annotation, change_between, respecting_ignored
-from kubetide_sandbox.kubernetes.config import active_cluster
-from kubetide_sandbox.kubernetes.karpenter import require_working_controller
+from kubetide_sandbox.kubernetes.connection import Connection, refusing
 from kubetide_sandbox.kubernetes.readiness import is_available, why_unavailable
 from kubetide_sandbox.layout import Layout
 from kubetide_sandbox.plugins import paths
 from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, NotReady, Props, Refused
 from kubetide_sandbox.store import Store
 
-# A cluster and its replacement share the sandbox's one API server. This says which of them an object is in.
+# Says whether an object is in a cluster or in its replacement.
 _CLUSTER = "sandbox.kubetide/cluster"
 _MANAGER = "__fieldManager"
 _DRIFT = "__drift"
@@ -28,19 +26,10 @@ class KubernetesProvider:
     def __init__(self, layout: Layout, config: Props) -> None:
         self._layout = layout
         self._config = config
-
-    @cached_property
-    def _cluster(self) -> str:
-        server = active_cluster(self._config)["server"]
-        return str(self._config.get("clusterIdentifier") or server)
-
-    @cached_property
-    def _kube(self) -> Kube:
-        active_cluster(self._config)
-        return Kube(self._layout.kubeconfig)
+        self._connection = Connection(layout, config)
 
     def check(self, type_: str, name: str, olds: Props, news: Props) -> Props:
-        active_cluster(self._config)
+        self._connection.require_cluster()
         if "kind" not in news or news["kind"].endswith("List"):
             raise Refused(f"the sandbox has no stand-in for {type_}")
         inputs = copy.deepcopy(news)
@@ -55,7 +44,7 @@ class KubernetesProvider:
             metadata.setdefault("annotations", {})[AUTONAMED] = "true"
         if namespace := self._config.get("namespace"):
             with refusing(), suppress(UnknownKind):
-                if self._kube.namespaced(inputs["apiVersion"], inputs["kind"]):
+                if self._connection.kube.namespaced(inputs["apiVersion"], inputs["kind"]):
                     metadata.setdefault("namespace", namespace)
         return inputs
 
@@ -75,7 +64,7 @@ class KubernetesProvider:
                 is_new = not paths.has_unknowns(inputs) and self._live(inputs) is None
                 return "", self._dry_run(type_, inputs, manager) if is_new else inputs
             live = None if _is_patch(type_) else self._live(inputs)
-            if live and annotation(live, _CLUSTER) not in (None, self._cluster):
+            if live and annotation(live, _CLUSTER) not in (None, self._connection.cluster):
                 self._remove(live)
             elif live and not self._config.get("upsertExistingObjects"):
                 raise Refused(f"{inputs['kind']} {_id(live)} already exists")
@@ -90,7 +79,7 @@ class KubernetesProvider:
             if live is None or manager is None:
                 return live
             # The API server says what applying the inputs again would change, with its own defaults and spellings.
-            restored = self._kube.apply(inputs, manager=manager, force=True, dry_run=True)
+            restored = self._connection.kube.apply(inputs, manager=manager, force=True, dry_run=True)
         drift = [path for path in paths.differences(live, restored) if paths.lookup(inputs, path) is not None]
         return live | {_MANAGER: manager, _DRIFT: [paths.spell(path) for path in drift]}
 
@@ -120,12 +109,15 @@ class KubernetesProvider:
             if live is None or annotation(live, _CLUSTER) not in (None, annotation(outputs, _CLUSTER)):
                 return
             if type_ == "kubernetes:karpenter.sh/v1:NodePool":
-                require_working_controller(self._kube, Store(self._layout.cloud_state), id_)
+                # Imported late: it needs both clouds' stand-ins, and most runs delete no NodePool.
+                from kubetide_sandbox.kubernetes.karpenter import require_working_controller
+
+                require_working_controller(self._connection.kube, Store(self._layout.cloud_state), id_)
             if _is_patch(type_):
                 # Applying nothing gives up the fields that the patch had set.
                 metadata = {key: live["metadata"].get(key) for key in ("name", "namespace")}
                 nothing = {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata}
-                self._kube.apply(nothing, manager=outputs[_MANAGER])
+                self._connection.kube.apply(nothing, manager=outputs[_MANAGER])
             else:
                 self._remove(live)
 
@@ -134,16 +126,16 @@ class KubernetesProvider:
 
     def _live(self, obj: Obj) -> Obj | None:
         try:
-            return self._kube.get(*_address(obj))
+            return self._connection.kube.get(*_address(obj))
         except UnknownKind:
             return None
 
     def _apply(self, type_: str, obj: Obj, manager: str, *, dry_run: bool = False) -> Props:
         if not _is_patch(type_):
             obj = copy.deepcopy(obj)
-            obj["metadata"].setdefault("annotations", {})[_CLUSTER] = self._cluster
+            obj["metadata"].setdefault("annotations", {})[_CLUSTER] = self._connection.cluster
         force = annotation(obj, "pulumi.com/patchForce") == "true" or bool(self._config.get("enablePatchForce"))
-        return self._kube.apply(obj, manager=manager, force=force, dry_run=dry_run) | {_MANAGER: manager}
+        return self._connection.kube.apply(obj, manager=manager, force=force, dry_run=dry_run) | {_MANAGER: manager}
 
     def _dry_run(self, type_: str, obj: Obj, manager: str) -> Props:
         try:
@@ -160,12 +152,12 @@ class KubernetesProvider:
             outputs = outputs | (self._live(outputs) or {})
             if is_available(outputs):
                 return outputs
-        reason = why_unavailable(self._kube, outputs)
+        reason = why_unavailable(self._connection.kube, outputs)
         raise NotReady(f"Deployment {_id(outputs)} did not become available: {reason}", _id(outputs), outputs)
 
     def _remove(self, live: Obj) -> None:
         policy = annotation(live, "pulumi.com/deletionPropagationPolicy") or "foreground"
-        self._kube.delete(*_address(live), propagation=policy.capitalize())
+        self._connection.kube.delete(*_address(live), propagation=policy.capitalize())
         for _ in self._while_patient(live):
             remains = self._live(live)
             if remains is None or remains["metadata"]["uid"] != live["metadata"]["uid"]:
@@ -183,14 +175,6 @@ class KubernetesProvider:
         while time.monotonic() < deadline:
             time.sleep(0.2)
             yield
-
-
-@contextmanager
-def refusing() -> Iterator[None]:
-    try:
-        yield
-    except KubeError as error:
-        raise Refused(str(error)) from error
 
 
 def _manager_of(live: Obj) -> str | None:

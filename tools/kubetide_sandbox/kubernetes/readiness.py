@@ -1,6 +1,6 @@
-"""Why a Deployment is not available yet."""
+"""Whether a Deployment is available yet, and why not."""
 
-from kubetide_sandbox.kube import Kube, Obj
+from kubetide_sandbox.kube import Kube, Obj, selector_of
 
 
 def is_available(deployment: Obj) -> bool:
@@ -14,8 +14,7 @@ def is_available(deployment: Obj) -> bool:
 
 def why_unavailable(kube: Kube, deployment: Obj) -> str:
     status = deployment.get("status", {})
-    labels = ",".join(f"{key}={value}" for key, value in deployment["spec"]["selector"].get("matchLabels", {}).items())
-    pods = kube.list("v1", "Pod", deployment["metadata"]["namespace"], labels=labels)
+    pods = kube.list("v1", "Pod", deployment["metadata"]["namespace"], labels=selector_of(deployment))
     reasons = [each.get("message") for each in status.get("conditions", []) if each["type"] == "ReplicaFailure"]
     for pod in pods:
         reasons += [each.get("message") for each in pod["status"].get("conditions", []) if each["status"] == "False"]

@@ -2,18 +2,14 @@
 
 import base64
 import json
-import re
 from collections.abc import Sequence
 
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.kubernetes import crds
 from kubetide_sandbox.kubernetes.crds import CustomKind
-from kubetide_sandbox.plugins import paths
-from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Props, Refused
+from kubetide_sandbox.plugins.protocol import Props, Refused
 
-RELEASE = "kubernetes:helm.sh/v3:Release"
 _LABEL = "sandbox.kubetide/release"
-_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 _KINDS = {
     "keda": crds.KEDA,
     "vertical-pod-autoscaler": crds.VPA,
@@ -34,18 +30,6 @@ def recorded(kube: Kube) -> list[Props]:
     return [_decoded(secret) for secret in kube.list("v1", "Secret", labels=_LABEL)]
 
 
-def checked(name: str, olds: Props, news: Props, suffix: str, namespace: str) -> Props:
-    inputs = {"name": olds.get("name") or f"{name}-{suffix}", "namespace": namespace} | news
-    if inputs["name"] != UNKNOWN and not _NAME.fullmatch(inputs["name"]):
-        raise Refused(f"Helm takes no release named {inputs['name']}: use at most 53 of a-z, 0-9, - and .")
-    return inputs
-
-
-def change_between(olds: Props, news: Props) -> Change:
-    changed = sorted({str(path[0]) for path in paths.differences(olds, news)})
-    return Change(changed, [key for key in changed if key in ("name", "namespace")])
-
-
 def assume_installed(kube: Kube, charts: Sequence[str], cloud: str) -> None:
     """For the charts that a stack says the cluster has already."""
     for name in charts:
@@ -56,7 +40,7 @@ def assume_installed(kube: Kube, charts: Sequence[str], cloud: str) -> None:
 
 
 class Releases:
-    """`cluster` tells a cluster from its replacement, since both are the sandbox's one API server."""
+    """Those of one cluster, which `Connection.cluster` names."""
 
     def __init__(self, kube: Kube, cluster: str) -> None:
         self._kube = kube

@@ -1,39 +1,42 @@
 """The providers that have a stand-in. Each is imported only in the plugin process that serves it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 
 from kubetide_sandbox.layout import Layout
-from kubetide_sandbox.plugins.protocol import Props, StandIn
+from kubetide_sandbox.plugins.protocol import Lifecycle, Props, StandIn
 
 
 @dataclass(frozen=True)
 class Plugin:
-    """`is_another_target` says whether a change of configuration replaces the provider and all its resources."""
-
     configure: Callable[[Props], StandIn]
+    # Whether a change of configuration replaces the provider and all its resources.
     is_another_target: Callable[[Props, Props], bool] = lambda olds, news: False
+    # The resource types that have a stand-in of their own.
+    by_type: Mapping[str, Callable[[Props], Lifecycle]] = field(default_factory=dict)
 
 
 def _aws(layout: Layout) -> Plugin:
     from kubetide_sandbox.aws.provider import AwsProvider
     from kubetide_sandbox.store import Store
 
-    return Plugin(lambda config: AwsProvider(Store(layout.cloud_state), config))
+    return Plugin(partial(AwsProvider, Store(layout.cloud_state)))
 
 
 def _kubernetes(layout: Layout) -> Plugin:
     from kubetide_sandbox.kubernetes.config import is_another_cluster
-    from kubetide_sandbox.kubernetes.helm import KubernetesWithHelm
+    from kubetide_sandbox.kubernetes.helm import RELEASE, HelmProvider
+    from kubetide_sandbox.kubernetes.provider import KubernetesProvider
 
-    return Plugin(lambda config: KubernetesWithHelm(layout, config), is_another_cluster)
+    return Plugin(partial(KubernetesProvider, layout), is_another_cluster, {RELEASE: partial(HelmProvider, layout)})
 
 
 def _openstack(layout: Layout) -> Plugin:
     from kubetide_sandbox.selectel.openstack import OpenStackProvider, is_another_project
     from kubetide_sandbox.store import Store
 
-    return Plugin(lambda config: OpenStackProvider(Store(layout.cloud_state), config), is_another_project)
+    return Plugin(partial(OpenStackProvider, Store(layout.cloud_state)), is_another_project)
 
 
 PLUGINS: dict[str, Callable[[Layout], Plugin]] = {"aws": _aws, "kubernetes": _kubernetes, "openstack": _openstack}

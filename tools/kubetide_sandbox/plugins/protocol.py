@@ -35,8 +35,8 @@ class Change:
     delete_before_replace: bool = False
 
 
-class StandIn(Protocol):
-    """One configured provider. Its methods are called from several threads at once."""
+class Lifecycle(Protocol):
+    """What happens to resources. The methods are called from several threads at once."""
 
     def check(self, type_: str, name: str, olds: Props, news: Props) -> Props:
         """The inputs, with defaults and generated names filled in."""
@@ -63,5 +63,9 @@ class StandIn(Protocol):
     ) -> Props: ...
 
     def delete(self, type_: str, id_: str, outputs: Props) -> None: ...
+
+
+class StandIn(Lifecycle, Protocol):
+    """One configured provider."""
 
     def invoke(self, token: str, args: Props) -> Props: ...

@@ -15,7 +15,16 @@ from pulumi.runtime.proto import provider_pb2 as pb
 from kubetide_sandbox.plugins import paths
 from kubetide_sandbox.plugins.catalog import Plugin
 from kubetide_sandbox.plugins.ledger import Ledger
-from kubetide_sandbox.plugins.protocol import SECRET_SIGNATURE, SIGNATURE_KEY, Change, NotReady, Props, Refused, StandIn
+from kubetide_sandbox.plugins.protocol import (
+    SECRET_SIGNATURE,
+    SIGNATURE_KEY,
+    Change,
+    Lifecycle,
+    NotReady,
+    Props,
+    Refused,
+    StandIn,
+)
 
 
 def start(plugin: Plugin, version: str, ledger: Ledger) -> tuple[grpc.Server, int]:
@@ -43,11 +52,15 @@ def _call(method: Callable[["_Provider", Any], Any]) -> Callable[..., Any]:
 
 class _Provider(provider_pb2_grpc.ResourceProviderServicer):
     _stand_in: StandIn
+    _by_type: dict[str, Lifecycle]
 
     def __init__(self, plugin: Plugin, version: str, ledger: Ledger) -> None:
         self._ledger = ledger
         self._plugin = plugin
         self._version = version
+
+    def _lifecycle(self, request: Any) -> Lifecycle:
+        return self._by_type.get(_type(request), self._stand_in)
 
     @_call
     def GetPluginInfo(self, request: Any) -> Any:
@@ -66,25 +79,29 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
 
     @_call
     def Configure(self, request: Any) -> Any:
-        self._stand_in = self._plugin.configure(_config(request.args))
+        config = _config(request.args)
+        self._stand_in = self._plugin.configure(config)
+        self._by_type = {type_: configure(config) for type_, configure in self._plugin.by_type.items()}
         # Without acceptSecrets, the engine sends plain values and itself marks as secret each output whose input was.
         return pb.ConfigureResponse(supportsPreview=True)
 
     @_call
     def Check(self, request: Any) -> Any:
         name = request.urn.split("::", 3)[3]
-        inputs = self._stand_in.check(_type(request), name, _props(request.olds), _props(request.news))
+        inputs = self._lifecycle(request).check(_type(request), name, _props(request.olds), _props(request.news))
         return pb.CheckResponse(inputs=_struct(inputs))
 
     @_call
     def Diff(self, request: Any) -> Any:
         olds, news = _props(request.old_inputs), _props(request.news)
-        change = self._stand_in.diff(_type(request), olds, _props(request.olds), news, list(request.ignoreChanges))
+        change = self._lifecycle(request).diff(
+            _type(request), olds, _props(request.olds), news, list(request.ignoreChanges)
+        )
         return _diff_response(change, olds, news)
 
     @_call
     def Create(self, request: Any) -> Any:
-        id_, outputs = self._stand_in.create(_type(request), _props(request.properties), request.preview)
+        id_, outputs = self._lifecycle(request).create(_type(request), _props(request.properties), request.preview)
         if not request.preview:
             self._ledger.note(request.urn, id_)
             self._ledger.wait_while_held(_type(request))
@@ -92,14 +109,16 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
 
     @_call
     def Read(self, request: Any) -> Any:
-        outputs = self._stand_in.read(_type(request), request.id, _props(request.inputs), _props(request.properties))
+        outputs = self._lifecycle(request).read(
+            _type(request), request.id, _props(request.inputs), _props(request.properties)
+        )
         if outputs is None:
             return pb.ReadResponse()
         return pb.ReadResponse(id=request.id, properties=_struct(outputs), inputs=request.inputs)
 
     @_call
     def Update(self, request: Any) -> Any:
-        outputs = self._stand_in.update(
+        outputs = self._lifecycle(request).update(
             _type(request),
             request.id,
             _props(request.old_inputs),
@@ -112,7 +131,7 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
 
     @_call
     def Delete(self, request: Any) -> Any:
-        self._stand_in.delete(_type(request), request.id, _props(request.properties))
+        self._lifecycle(request).delete(_type(request), request.id, _props(request.properties))
         return empty_pb2.Empty()
 
     @_call

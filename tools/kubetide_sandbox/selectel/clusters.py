@@ -4,8 +4,9 @@ import base64
 import re
 import secrets
 
+from kubetide_sandbox.loopback import Reply
 from kubetide_sandbox.selectel import networks, pools, quotas, records
-from kubetide_sandbox.selectel.protocol import ApiError, Call, Json, Reply, json_reply, require
+from kubetide_sandbox.selectel.protocol import ApiError, Call, Json, json_reply, require
 
 _OIDC_TEXTS = ("provider_name", "issuer_url", "client_id", "username_claim", "groups_claim", "ca_certs")
 _CHANGEABLE = {

@@ -2,8 +2,9 @@
 
 import secrets
 
+from kubetide_sandbox.loopback import Reply
 from kubetide_sandbox.selectel import clusters, group_fields, quotas, records
-from kubetide_sandbox.selectel.protocol import ApiError, Call, Json, Reply, json_reply, require
+from kubetide_sandbox.selectel.protocol import ApiError, Call, Json, json_reply, require
 
 MAX_NODES = 15
 MAX_GROUPS = 100

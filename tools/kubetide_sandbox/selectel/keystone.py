@@ -3,8 +3,9 @@
 import re
 import secrets
 
+from kubetide_sandbox.loopback import Reply
 from kubetide_sandbox.selectel import pools, records
-from kubetide_sandbox.selectel.protocol import ApiError, Json, Reply, checked, json_reply, require
+from kubetide_sandbox.selectel.protocol import ApiError, Json, checked, json_reply, require
 
 ACCOUNT = "123456"
 USERNAME = "sandbox"

@@ -1,20 +1,14 @@
-"""Requests, replies and refusals, and the strict reading of a JSON body."""
+"""Calls, refusals, and the strict reading of a JSON body."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from kubetide_sandbox.loopback import Reply
 from kubetide_sandbox.store import State
 
 Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: bytes = b""
-    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 def json_reply(status: int, body: Json, headers: Mapping[str, str] | None = None) -> Reply:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from kubetide_sandbox.loopback import Reply
 from kubetide_sandbox.selectel import pools, records
-from kubetide_sandbox.selectel.protocol import Call, Json, Reply, json_reply, require
+from kubetide_sandbox.selectel.protocol import Call, Json, json_reply, require
 
 CLUSTER_QUOTAS = {
     "BASIC": "mks_cluster_zonal",

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
+from kubetide_sandbox.loopback import Reply
 from kubetide_sandbox.selectel import clusters, groups, keystone, pools, quotas, records
-from kubetide_sandbox.selectel.protocol import Call, Reply
+from kubetide_sandbox.selectel.protocol import Call
 from kubetide_sandbox.store import State
 
 IDENTITY = "/identity/v3"
