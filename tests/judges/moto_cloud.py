@@ -13,6 +13,7 @@ import kubetide
 from kubetide_sandbox.render import render_program
 from kubetide_sandbox.seed import seed
 from kubetide_sandbox.store import Store
+from tests.judges.recording import RECORDING
 from tests.judges.resources import of_aws
 from tests.judges.translate import Translator
 
@@ -28,7 +29,7 @@ _HANDLES = ("id", "allocation_id", "name", "arn")
 
 @contextmanager
 def moto_server(directory):
-    """Yields its URL."""
+    """Yields its URL. It records each request in the directory."""
     log = directory / "moto.log"
     environment = {
         "HOME": str(directory),
@@ -36,6 +37,8 @@ def moto_server(directory):
         "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",
         # So that attaching a managed policy that AWS does not have fails.
         "MOTO_IAM_LOAD_MANAGED_POLICIES": "true",
+        "MOTO_ENABLE_RECORDING": "true",
+        "MOTO_RECORDER_FILEPATH": str(directory / RECORDING),
     }
     command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", "0"]
     with log.open("w") as output, subprocess.Popen(command, env=environment, stdout=output, stderr=output) as server:

@@ -1,9 +1,13 @@
-"""Which judge a declared resource goes to, and wrong copies of one."""
+"""What the components declare, which judge each resource goes to, and wrong copies of one."""
 
-from tests.support import merged
+from tests.support import ROOT, merged
 
 # Types that no judge covers. docs/verification.md must name each that is in use.
 UNJUDGED = ("pulumi:providers:", "pulumi-python:dynamic/", "openstack:", "kubernetes:helm.sh/")
+
+
+def components_source(without=None):
+    return "\n".join(path.read_text() for path in (ROOT / "components").rglob("*.py") if path.parent.name != without)
 
 
 def of_aws(resources):

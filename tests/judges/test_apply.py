@@ -10,6 +10,8 @@ import pytest
 
 from tests.judges import moto_cloud
 from tests.judges.corpus import stack_named
+from tests.judges.deployer import OURS, Call, allowed
+from tests.judges.recording import providers_actions
 from tests.judges.resources import spoiled
 from tests.judges.tofu import Tofu
 
@@ -44,7 +46,7 @@ def cloud(tmp_path_factory):
         wrong = spoiled(resources, ":RolePolicyAttachment", {"policyArn": "arn:aws:iam::aws:policy/AmazonEKSNoPolicy"})
         resources.append(wrong | {"urn": "wrong", "name": "wrong"})
         errors = moto_cloud.apply(Tofu(directory), url, stack.region, resources, handles)
-        yield SimpleNamespace(errors=errors, behind=behind, **aws)
+        yield SimpleNamespace(errors=errors, actions=providers_actions(directory), behind=behind, **aws)
 
 
 def asg(cloud, start):
@@ -69,6 +71,11 @@ def template_data(cloud, id_, version):
 
 def test_every_resource_is_created(cloud):
     assert {name: error for name, error in cloud.errors.items() if name != "wrong"} == {}
+
+
+def test_the_deployers_policy_allows_every_call_of_the_provider(cloud):
+    assert cloud.actions >= {"ec2:CreateVpc", "eks:CreateNodegroup", "eks:DescribeCluster", "iam:PutRolePolicy"}
+    assert {action for action in cloud.actions if not allowed(Call(action, "*", OURS))} == set()
 
 
 def test_a_managed_policy_that_aws_lacks_is_rejected(cloud):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from kubetide.spec import Stack
 from tests.judges.corpus import CONFIGS, stack_named
-from tests.judges.resources import UNJUDGED, is_unjudged, of_aws, of_kubernetes
+from tests.judges.resources import UNJUDGED, components_source, is_unjudged, of_aws, of_kubernetes
 from tests.support import ROOT
 
 
@@ -36,7 +36,7 @@ def test_the_corpus_uses_every_key_of_the_spec():
 
 
 def test_the_corpus_declares_every_type_that_the_components_name(declared):
-    source = "\n".join(path.read_text() for path in (ROOT / "components").rglob("*.py"))
+    source = components_source()
     aws_types = set(re.findall(r"\baws\.(\w+)\.(?!\w+Args\b)([A-Z]\w+)\(", source))
     kinds = set(re.findall(r'\bmanifest\(\s*[^,()]+,\s*"(\w+)"', source))
     assert ("eks", "NodeGroup") in aws_types and "DaemonSet" in kinds

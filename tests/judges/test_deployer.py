@@ -1,0 +1,78 @@
+"""docs/deployer-policy.json allows what the components need, and no more. test_apply.py holds it to real calls."""
+
+import json
+import re
+from fnmatch import fnmatchcase
+
+import botocore.session
+from botocore import xform_name
+
+from kubetide.derive.asg_tags import CLUSTER_TAG
+from kubetide.derive.machines import ami_parameter
+from kubetide_sandbox.aws.policy import listed
+from tests.judges.corpus import stack_named
+from tests.judges.deployer import NEEDS, POLICY, STATEMENTS, Call, allowed
+from tests.judges.iam import lint, oversized
+from tests.judges.resources import components_source, of_aws
+
+CALLS = [call for needs in NEEDS.values() for call in needs]
+# They take no tags. What they change does, but for the ASG of a managed group.
+UNTAGGED = {
+    "Route", "RouteTableAssociation", "RolePolicy", "RolePolicyAttachment", "AccessPolicyAssociation", "QueuePolicy",
+    "EventTarget", "Tag",
+}  # fmt: skip
+
+
+def uses_of_aws(source):
+    found = set(re.findall(r"(?<![\w.])(aws(?:\.\w+)?\.get_\w+)", source))
+    found |= set(re.findall(r"(?<![\w.])(aws\.\w+\.(?!\w+Args\b)[A-Z]\w+)(?:\.get)?\(", source))
+    for service in set(re.findall(r'\.client\(\s*"([\w-]+)"', source)):
+        operations = map(xform_name, botocore.session.Session().get_service_model(service).operation_names)
+        found |= {f"boto3.{service}.{each}" for each in operations if re.search(rf'[."]{each}\b', source)}
+    return found
+
+
+def test_every_use_of_aws_has_its_needs_listed():
+    source = components_source(without="selectel")  # Its client has methods that are named as EKS's are.
+    imports = set(re.findall(r"^\s*((?:from|import) pulumi_aws.*)", source, re.M))
+    assert imports == {"import pulumi_aws as aws"}, "uses_of_aws would miss another spelling"
+    assert uses_of_aws(source) == set(NEEDS), "bring deployer.py and docs/deployer-policy.json up to date"
+
+
+def test_a_new_use_of_aws_is_noticed():
+    source = 'aws.kms.Key(a); aws.ec2.Vpc.get(a); live.ask(aws.ec2.get_ami); b.client("sts").get_session_token()'
+    assert uses_of_aws(source) == {"aws.kms.Key", "aws.ec2.Vpc", "aws.ec2.get_ami", "boto3.sts.get_session_token"}
+
+
+def test_the_policy_allows_every_need():
+    assert [call for call in CALLS if not allowed(call)] == []
+
+
+def test_what_has_a_condition_is_refused_without_it():
+    to_lambda = dict.fromkeys(("iam:PassedToService", "iam:AWSServiceName"), "lambda.amazonaws.com")
+    assert {call.action for call in CALLS if call.context and allowed(call._replace(context=to_lambda))} == set()
+
+
+def test_the_policy_allows_nothing_that_is_not_needed():
+    granted = {action for statement in STATEMENTS for action in listed(statement["Action"])}
+    assert {each for each in granted if not any(fnmatchcase(call.action, each) for call in CALLS)} == set()
+    assert {each for each in granted if "*" in each and not each.endswith((":Describe*", ":List*"))} == set()
+
+
+def test_the_policy_reads_the_parameters_that_name_our_images():
+    group = stack_named("both_kinds").node_groups["batch"]
+    parameter = "arn:aws-cn:ssm:cn-north-1::parameter" + ami_parameter("1.35", group, None, "image_id")
+    assert allowed(Call("ssm:GetParameter", parameter, {}))
+
+
+def test_all_that_we_make_has_the_tag_that_the_policy_tests(declared):
+    resources = of_aws(each for stack in declared.values() for each in stack)
+    bare = [each for each in resources if f'"{CLUSTER_TAG}"' not in json.dumps(each["inputs"].get("tags"))]
+    assert {each["type"].rpartition(":")[2] for each in bare} == UNTAGGED
+
+
+def test_the_policy_passes_parliament_and_fits():
+    holder = {"type": "aws:iam/policy:Policy", "name": "deployer", "inputs": {"policy": POLICY}}
+    # Names are generated and the account is the reader's, so tags narrow it where ARNs cannot.
+    assert [each for each in lint(holder) if not each.startswith(("RESOURCE_STAR", "RESOURCE_EFFECTIVELY_STAR"))] == []
+    assert oversized([holder]) == []
