@@ -52,7 +52,7 @@ def _serve(layout: Layout, prefix: Path) -> None:
     from kubetide_sandbox.aws.server import AwsServer
     from kubetide_sandbox.control_plane import ControlPlane
     from kubetide_sandbox.load import MetricsServer
-    from kubetide_sandbox.model import run as run_model
+    from kubetide_sandbox.model.loop import run as run_model
     from kubetide_sandbox.selectel import SelectelServer
     from kubetide_sandbox.store import Store
 

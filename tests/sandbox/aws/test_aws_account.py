@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from kubetide.spec.stack import Stack
-from kubetide_sandbox.aws.account import Taint
 from kubetide_sandbox.aws.seed import seed
+from kubetide_sandbox.aws.userdata import Taint
 from kubetide_sandbox.plugins.protocol import Refused
 
 RESIZE = "autoscaling:SetDesiredCapacity"
@@ -105,6 +105,15 @@ def test_a_policy_is_held_to_its_tag_conditions_and_a_denial_wins(world):
     assert not world.account.allows(role["arn"], "autoscaling:DeleteAutoScalingGroup", ours.arn)
     grant(Effect="Deny", Action="*", Resource="arn:aws:autoscaling:*:*:autoScalingGroup:*:autoScalingGroupName/eks-*")
     assert not world.account.allows(role["arn"], RESIZE, ours.arn)
+
+
+def test_an_attached_policy_counts_like_an_inline_one(world):
+    role = world.role("pods.eks.amazonaws.com", "ReadOnlyAccess")
+    document = json.dumps({"Statement": {"Effect": "Allow", "Action": RESIZE, "Resource": "*"}})
+    policy = world.create("Policy", policy=document)
+    assert not world.account.allows(role["arn"], RESIZE)
+    world.create("RolePolicyAttachment", role=role.id, policyArn=policy["arn"])
+    assert world.account.allows(role["arn"], RESIZE)
 
 
 def test_a_stacks_own_network_is_seeded_once_over_its_zones(world):

@@ -4,13 +4,9 @@ import pytest
 
 from kubetide.derive.manifests import termination_handler
 from kubetide.derive.names import SELF_MANAGED_LABEL
-from kubetide_sandbox import programs
 from kubetide_sandbox.aws.account import Account
 from kubetide_sandbox.aws.draining import TERMINATING
 from kubetide_sandbox.aws.provider import AwsProvider
-from kubetide_sandbox.control_plane import ControlPlane
-from kubetide_sandbox.kube import Kube
-from kubetide_sandbox.layout import Layout
 from kubetide_sandbox.store import Store
 from tests.e2e.cluster import eventually
 from tests.support import stack
@@ -20,17 +16,14 @@ READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]
 
 
 @pytest.fixture
-def kube(world, tmp_path):
+def kube(world, control_plane, bare_kube):
     """Moves the world into a sandbox that has an API server."""
-    layout = Layout(tmp_path)
-    layout.create()
-    store = Store(layout.cloud_state)
+    store = Store(control_plane.cloud_state)
     with store.transaction() as state:
         state.update(world.store.read())
     world.provider, world.account = AwsProvider(store, {"region": "eu-west-1"}), Account(store)
-    with ControlPlane(layout, programs.installed(programs.CONTROL_PLANE)), Kube(layout.kubeconfig) as client:
-        layout.ready.touch()
-        yield client
+    control_plane.ready.touch()
+    return bare_kube
 
 
 def add_node(kube, instance):

@@ -1,28 +1,13 @@
-from dataclasses import replace
-
 import pytest
 
 from kubetide.capacity.reading import requests_of
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group, admits
-from kubetide.derive.command_line import Flags
-from kubetide.spec.quantity import GIB
-from kubetide.spec.taints import Taint
-from kubetide_sandbox.aws.account import ScalingGroup
-from kubetide_sandbox.model.autoscaler.discovery import discover
-from kubetide_sandbox.model.autoscaler.flags import Stalled
-from kubetide_sandbox.model.autoscaler.templates import from_tags
 from kubetide_sandbox.model.objects import pods_of, with_affinities
-
-TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
 
 
 def container(cpu, **more):
     return {"resources": {"requests": {"cpu": cpu}}, **more}
-
-
-def asg(name="web", tags=None):
-    return ScalingGroup(name, "", "eu-west-1", tags or {}, 0, 9, 0, ("eu-west-1a",), ("t3.medium",), False, (), None)
 
 
 def test_a_pod_needs_its_sidecars_beside_its_largest_phase():
@@ -49,27 +34,3 @@ def test_a_required_node_affinity_decides_where_a_pod_may_run(key, operator, val
     pods = pods_of("pod", {"containers": [{}], "affinity": affinity})
     group = Group("group", Resources(), Resources(), {"cores": "4"}, (), 0, 1)
     assert admits(pods, with_affinities(group, [pods])) == expected
-
-
-def test_an_empty_group_is_only_what_its_readable_tags_say():
-    tags = {
-        "label/example.com/pool": "web",
-        "taint/bare": ":NoSchedule",
-        "taint/no-colon": "NoSchedule",
-        "taint/eks-spelling": "x:NO_SCHEDULE",
-        "resources/ephemeral-storage": "17Gi",
-        "resources/cpu": "many",
-    }
-    node = from_tags(asg(tags={f"{TEMPLATE}/{key}": value for key, value in tags.items()}), None)
-    assert node.labels["example.com/pool"] == "web"
-    assert node.taints == [Taint("bare", "", "NoSchedule")]
-    assert node.free == Resources(cpu=2000, memory=4 * GIB, pods=110, storage=17 * GIB)
-    assert from_tags(asg(), None).free.storage == 0
-
-
-def test_discovery_needs_every_tag_and_explicit_bounds_win():
-    groups = [asg("both", {"a": "1", "b": "2"}), asg("one", {"a": "1"}), asg("other", {"a": "1", "b": "3"})]
-    assert discover(groups, Flags(35, {"node-group-auto-discovery": ["asg:tag=a,b=2"]})) == groups[:1]
-    assert discover(groups, Flags(35, {"nodes": ["1:3:one"]})) == [replace(groups[1], min=1, max=3)]
-    with pytest.raises(Stalled, match="no Auto Scaling group"):
-        discover(groups, Flags(35, {"nodes": ["1:3:misspelt"]}))

@@ -1,75 +1,16 @@
-"""The stand-in account as the node and autoscaler model sees it: only what was deployed."""
+"""The stand-in account from outside the provider: what the model and the tests see of it, and can do to it."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Literal
 
-from kubetide_sandbox.aws import policy, scaling
-from kubetide_sandbox.aws.boot import Boot, boot_of, installed_addons, managed_taints
-from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws import pod_roles, policy, scaling
+from kubetide_sandbox.aws.boot import installed_addons, managed_taints
+from kubetide_sandbox.aws.cloud import ASG, Cloud
 from kubetide_sandbox.aws.draining import handlers_beside
-from kubetide_sandbox.aws.userdata import Taint
+from kubetide_sandbox.aws.views import Cluster, Nodegroup, ScalingGroup, Termination, scaling_group_of
 from kubetide_sandbox.plugins.protocol import Props, Refused
 from kubetide_sandbox.store import State, Store
-
-__all__ = ["Account", "Boot", "Cluster", "Instance", "Nodegroup", "ScalingGroup", "Taint", "Termination"]
-
-
-@dataclass(frozen=True)
-class Cluster:
-    name: str
-    region: str
-    version: str
-    endpoint: str
-    addons: frozenset[str]
-
-
-@dataclass(frozen=True)
-class Instance:
-    id: str
-    zone: str
-    type: str
-    launched_at: float  # as time.time() gives it
-    boot: Boot  # from the template version that it was launched with
-
-
-@dataclass(frozen=True)
-class ScalingGroup:
-    name: str
-    arn: str
-    region: str
-    tags: dict[str, str]
-    min: int
-    max: int
-    desired: int
-    zones: tuple[str, ...]
-    instance_types: tuple[str, ...]
-    managed: bool
-    instances: tuple[Instance, ...]
-    boot: Boot  # of the next instance; the autoscaler cannot see this
-
-
-@dataclass(frozen=True)
-class Nodegroup:
-    """What DescribeNodegroup tells the autoscaler."""
-
-    name: str
-    arn: str
-    labels: dict[str, str]
-    taints: tuple[Taint, ...]
-    tags: dict[str, str]
-    capacity_type: str
-    ami_type: str
-    version: str
-
-
-@dataclass(frozen=True)
-class Termination:
-    instance: str
-    group: str
-    cause: Literal["scale-in", "refresh", "deletion", "spot"]
-    drained: bool
 
 
 class Account:
@@ -86,19 +27,16 @@ class Account:
     def clusters(self) -> list[Cluster]:
         cloud = self._cloud
         return [
-            Cluster(name, each["region"], each["version"], each["endpoint"], frozenset(installed_addons(cloud, each)))
+            Cluster(name, each["region"], each["version"], frozenset(installed_addons(cloud, each)))
             for name, each in sorted(cloud["cluster"].items())
         ]
-
-    def addons(self, cluster: str) -> frozenset[str]:
-        return next((each.addons for each in self.clusters() if each.name == cluster), frozenset())
 
     def groups(self) -> list[ScalingGroup]:
         """Every Auto Scaling group, by name, those behind managed node groups too."""
         seen, groups = self._groups
         if (state := self._store.read()) is not seen:
             cloud = Cloud(state)
-            groups = [_scaling_group(cloud, group) for _, group in sorted(cloud["Auto Scaling group"].items())]
+            groups = [scaling_group_of(cloud, group) for _, group in sorted(cloud[ASG].items())]
             self._groups = (state, groups)
         return list(groups)
 
@@ -122,18 +60,16 @@ class Account:
             taints=managed_taints(group),
             tags=dict(group["tagsAll"]),
             capacity_type=group["capacityType"],
-            ami_type=group["amiType"],
-            version=group["version"],
         )
 
     def set_desired_capacity(self, name: str, desired: int) -> None:
         with self._change() as cloud:
-            scaling.resize(cloud, cloud.need("Auto Scaling group", name=name), desired)
+            scaling.resize(cloud, cloud.need(ASG, name=name), desired)
 
     def set_bounds(self, name: str, low: int, high: int) -> None:
         """As someone does in the console. `name` is the Auto Scaling group's, for a managed group too."""
         with self._change() as cloud:
-            group = cloud.need("Auto Scaling group", name=name)
+            group = cloud.need(ASG, name=name)
             group.update(minSize=low, maxSize=high)
             if managed := cloud["node group"].get(group.get("_nodeGroup", "")):
                 managed["scalingConfig"].update(minSize=low, maxSize=high)
@@ -169,20 +105,6 @@ class Account:
         with self._change() as cloud:
             cloud.note("faults").clear()
 
-    @contextmanager
-    def _change(self) -> Iterator[Cloud]:
-        with self._store.transaction() as state:
-            yield Cloud(state, handlers=handlers_beside(self._store))
-
-    def _take_away(self, instance_id: str, cause: str, decrement: bool) -> None:
-        with self._change() as cloud:
-            for group in cloud["Auto Scaling group"].values():
-                if leaving := [instance for instance in group["_instances"] if instance["id"] == instance_id]:
-                    scaling.take_away(cloud, group, leaving, cause)
-                    scaling.resize(cloud, group, group["desiredCapacity"] - decrement)
-                    return
-            raise Refused(f"ValidationError: no Auto Scaling group has the instance {instance_id}")
-
     def role_for_pod(
         self, cluster: str, namespace: str, service_account: str, annotations: Mapping[str, str]
     ) -> str | None:
@@ -192,68 +114,26 @@ class Account:
             return None
         # The SDK tries a web identity first, and does not fall back when that fails.
         if arn := annotations.get("eks.amazonaws.com/role-arn"):
-            return arn if _web_identity_works(cloud, record, f"{namespace}:{service_account}", arn) else None
-        association = cloud.find(
-            "pod identity association", clusterName=cluster, namespace=namespace, serviceAccount=service_account
-        )
-        if association is None or "eks-pod-identity-agent" not in installed_addons(cloud, record):
-            return None
-        role = cloud.find("role", arn=association["roleArn"])
-        context = {
-            "aws:SourceArn": record["arn"],
-            "aws:SourceAccount": record["arn"].split(":")[4],
-            "aws:RequestTag/eks-cluster-arn": record["arn"],
-            "aws:RequestTag/eks-cluster-name": cluster,
-            "aws:RequestTag/kubernetes-namespace": namespace,
-            "aws:RequestTag/kubernetes-service-account": service_account,
-        }
-        actions = ("sts:AssumeRole", "sts:TagSession")
-        if role and all(policy.trusts(role, "Service", "pods.eks.amazonaws.com", each, context) for each in actions):
-            return str(role["arn"])
-        return None
+            return pod_roles.by_web_identity(cloud, record, namespace, service_account, arn)
+        return pod_roles.by_pod_identity(cloud, record, namespace, service_account)
 
     def allows(self, role_arn: str, action: str, resource: str = "*") -> bool:
-        """Whether the role's inline policies allow it. An ASG's ARN brings that group's tags to the conditions."""
+        """Whether the role's policies allow it. An ASG's ARN brings that group's tags to the conditions."""
         cloud = self._cloud
-        if (role := cloud.find("role", arn=role_arn)) is None:
-            return False
-        documents = [each["policy"] for each in cloud.where("role policy", role=role["name"])]
-        tags = (cloud.find("Auto Scaling group", arn=resource) or {}).get("tags", [])
+        tags = (cloud.find(ASG, arn=resource) or {}).get("tags", [])
         context = {f"{p}:ResourceTag/{tag['key']}": tag["value"] for tag in tags for p in ("aws", "autoscaling")}
-        return policy.permits(documents, action, resource, context)
+        return policy.role_permits(cloud, role_arn, action, resource, context)
 
+    @contextmanager
+    def _change(self) -> Iterator[Cloud]:
+        with self._store.transaction() as state:
+            yield Cloud(state, handlers=handlers_beside(self._store))
 
-def _web_identity_works(cloud: Cloud, cluster: Props, subject: str, role_arn: str) -> bool:
-    issuer = cluster["identities"][0]["oidcs"][0]["issuer"].removeprefix("https://")
-    provider, role = cloud.find("OIDC provider", url=issuer), cloud.find("role", arn=role_arn)
-    if provider is None or role is None or "sts.amazonaws.com" not in provider["clientIdLists"]:
-        return False
-    claims = {f"{issuer}:sub": f"system:serviceaccount:{subject}", f"{issuer}:aud": "sts.amazonaws.com"}
-    return policy.trusts(role, "Federated", provider["arn"], "sts:AssumeRoleWithWebIdentity", claims)
-
-
-def _scaling_group(cloud: Cloud, group: Props) -> ScalingGroup:
-    boots: dict[str, Boot] = {}
-
-    def boot(template: Props | None) -> Boot:
-        if (key := repr(template)) not in boots:
-            boots[key] = boot_of(cloud, group, template)
-        return boots[key]
-
-    return ScalingGroup(
-        name=group["name"],
-        arn=group["arn"],
-        region=group["region"],
-        tags={tag["key"]: tag["value"] for tag in group.get("tags", [])},
-        min=group["minSize"],
-        max=group["maxSize"],
-        desired=group["desiredCapacity"],
-        zones=tuple(scaling.zones(cloud, group)),
-        instance_types=tuple(scaling.instance_types(cloud, group)),
-        managed="_nodeGroup" in group,
-        instances=tuple(
-            Instance(each["id"], each["zone"], each["type"], each["launchedAt"], boot(each["template"]))
-            for each in group["_instances"]
-        ),
-        boot=boot(scaling.template_of(cloud, group)),
-    )
+    def _take_away(self, instance_id: str, cause: str, decrement: bool) -> None:
+        with self._change() as cloud:
+            for group in cloud[ASG].values():
+                if leaving := [instance for instance in group["_instances"] if instance["id"] == instance_id]:
+                    scaling.take_away(cloud, group, leaving, cause)
+                    scaling.resize(cloud, group, group["desiredCapacity"] - decrement)
+                    return
+            raise Refused(f"ValidationError: no Auto Scaling group has the instance {instance_id}")

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from xml.sax.saxutils import escape
 
 from kubetide_sandbox.aws import node_group
+from kubetide_sandbox.aws.cloud import ASG
 from kubetide_sandbox.aws.faults import raise_if_failing
 from kubetide_sandbox.aws.identity import Caller
 from kubetide_sandbox.aws.kind import Call, require
@@ -93,7 +94,7 @@ def _update(call: Call, group: Props, body: Props) -> Props:
     only_sizes = set(body) <= {"scalingConfig", "clientRequestToken"} and sizes and set(sizes) <= _SIZES
     require(only_sizes, "InvalidParameterException: the stand-in for EKS updates scalingConfig, and nothing else")
     group["scalingConfig"] |= sizes
-    node_group.apply_sizes(call, group, call.cloud.need("Auto Scaling group", _nodeGroup=group["id"]))
+    node_group.apply_sizes(call, group, call.cloud.need(ASG, _nodeGroup=group["id"]))
     id_ = call.cloud.uuid()
     updates[id_] = {"group": group["id"], "sizes": sizes, "by": call.caller.role_arn(call.region), "at": time.time()}
     return _update_view(id_, updates[id_], "InProgress")

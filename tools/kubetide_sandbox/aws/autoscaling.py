@@ -3,13 +3,12 @@
 import re
 
 from kubetide_sandbox.aws import catalog, scaling
-from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.cloud import ASG, Cloud
 from kubetide_sandbox.aws.draining import TERMINATING
 from kubetide_sandbox.aws.inputs import validate_tags
 from kubetide_sandbox.aws.kind import Call, Edit, Kind, Naming, require
 from kubetide_sandbox.plugins.protocol import Props
 
-_ASG = "Auto Scaling group"
 _TAG = "key! propagateAtLaunch! value!"
 _MIXED = "mixedInstancesPolicy"
 # A trigger names a property as Terraform does.
@@ -104,7 +103,7 @@ def _refresh(call: Call, group: Props, refresh: Props, changed: set[str]) -> Non
 
 
 def _put_tag(call: Call, record: Props, *_: object) -> None:
-    _retag(call.cloud.need(_ASG, name=record["autoscalingGroupName"]), [record["tag"]], [])
+    _retag(call.cloud.need(ASG, name=record["autoscalingGroupName"]), [record["tag"]], [])
 
 
 def _create_tag(call: Call, record: Props) -> str:
@@ -115,18 +114,18 @@ def _create_tag(call: Call, record: Props) -> str:
 
 
 def _delete_tag(call: Call, record: Props) -> None:
-    if group := call.cloud[_ASG].get(record["autoscalingGroupName"]):
+    if group := call.cloud[ASG].get(record["autoscalingGroupName"]):
         _retag(group, [], [record["tag"]])
 
 
 def _view_tag(cloud: Cloud, record: Props) -> Props | None:
-    tags = cloud[_ASG].get(record["autoscalingGroupName"], {}).get("tags", [])
+    tags = cloud[ASG].get(record["autoscalingGroupName"], {}).get("tags", [])
     return next((record | {"tag": tag} for tag in tags if tag["key"] == record["tag"]["key"]), None)
 
 
 KINDS = {
     "aws:autoscaling/group:Group": Kind(
-        table=_ASG,
+        table=ASG,
         inputs={
             "": "maxSize! minSize! vpcZoneIdentifiers! capacityRebalance defaultCooldown defaultInstanceWarmup "
             "desiredCapacity enabledMetrics forceDelete healthCheckGracePeriod healthCheckType initialLifecycleHooks "

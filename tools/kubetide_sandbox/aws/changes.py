@@ -1,12 +1,12 @@
 """How the provider plans an update: new inputs against Pulumi's state, never against the live cloud."""
 
 import json
-import re
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
 from kubetide_sandbox.aws.kind import Kind
+from kubetide_sandbox.plugins.paths import parse
 from kubetide_sandbox.plugins.protocol import UNKNOWN, Props
 
 _ALWAYS_COMPUTED = ("region",)
@@ -24,8 +24,7 @@ def with_ignored(news: Props, state: Props, ignored: Sequence[str]) -> Props:
     """An ignored property takes the value in state, however stale that is."""
     news = deepcopy(news)
     for path in ignored:
-        steps = re.findall(r'\["([^"]*)"\]|([^.\[\]]+)', path)
-        _restore(news, state, [quoted or bare for quoted, bare in steps])
+        _restore(news, state, [str(step) for step in parse(path)])
     return news
 
 

@@ -11,6 +11,7 @@ from kubetide_sandbox.plugins.protocol import Props, Refused
 from kubetide_sandbox.store import State
 
 ACCOUNT_ID = "123456789012"
+ASG = "Auto Scaling group"  # the table that most services look into
 
 Table = dict[str, Props]
 

@@ -23,7 +23,7 @@ def handlers_beside(store: Store) -> Handlers:
             return set()
         # Imported late: most runs of the provider take no instance away.
         from kubetide_sandbox.kube import Kube
-        from kubetide_sandbox.termination_handler import handled_instances
+        from kubetide_sandbox.model.termination_handler import handled_instances
 
         with Kube(layout.kubeconfig) as kube:
             return handled_instances(kube, setting)

@@ -12,8 +12,7 @@ def _validate_queue(known: Props) -> None:
 
 
 def _create_queue(call: Call, queue: Props) -> str:
-    domain = "amazonaws.com.cn" if call.partition == "aws-cn" else "amazonaws.com"
-    url = f"https://sqs.{call.region}.{domain}/{call.caller.account}/{queue['name']}"
+    url = f"https://sqs.{call.region}.{call.domain}/{call.caller.account}/{queue['name']}"
     queue.update(url=url, arn=call.arn("sqs", queue["name"]))
     return url
 

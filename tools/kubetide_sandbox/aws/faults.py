@@ -3,9 +3,9 @@
 from kubetide_sandbox.aws.cloud import Cloud
 from kubetide_sandbox.plugins.protocol import Refused
 
-MESSAGES = {"AccessDenied": "the caller is not authorized to perform this operation", "Throttling": "Rate exceeded"}
+_MESSAGES = {"AccessDenied": "the caller is not authorized to perform this operation", "Throttling": "Rate exceeded"}
 
 
 def raise_if_failing(cloud: Cloud, operation: str) -> None:
     if code := cloud.noted("faults").get(operation):
-        raise Refused(f"{code}: {MESSAGES[code]}")
+        raise Refused(f"{code}: {_MESSAGES[code]}")

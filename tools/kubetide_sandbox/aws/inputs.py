@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from kubetide_sandbox.aws.kind import Kind, Naming, require, values_at
+from kubetide_sandbox.plugins.paths import has_unknowns
 from kubetide_sandbox.plugins.protocol import UNKNOWN, Props
 
 # Where the provider notes the inputs that it filled in, so that it can tell a generated name from a given one.
@@ -27,12 +28,6 @@ def declared(props: Props) -> Props:
     return {key: value for key, value in plain(props).items() if not key.startswith("__")}
 
 
-def is_known(value: Any) -> bool:
-    if isinstance(value, dict):
-        value = list(value.values())
-    return all(map(is_known, value)) if isinstance(value, list) else bool(value != UNKNOWN)
-
-
 def validate(kind: Kind, inputs: Props) -> None:
     for path, names in kind.inputs.items():
         place = f"{path}." if path else ""
@@ -49,7 +44,7 @@ def validate(kind: Kind, inputs: Props) -> None:
         validate_tags(tags, few_characters=kind.table in _TAGS_OF_FEW_CHARACTERS)
     if kind.naming:
         _validate_name(kind.naming, inputs)
-    kind.validate({key: value for key, value in inputs.items() if is_known(value)})
+    kind.validate({key: value for key, value in inputs.items() if not has_unknowns(value)})
 
 
 def validate_tags(tags: Props, few_characters: bool = False) -> None:

@@ -1,15 +1,15 @@
-"""The provider's functions. They only read."""
+"""The provider's functions. Those that read what runs in the account are in `lookups`."""
 
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from kubetide_sandbox.aws import catalog
-from kubetide_sandbox.aws.eks import addon_version
+from kubetide_sandbox.aws.eks_addons import addon_version
 from kubetide_sandbox.aws.kind import Call, require
 from kubetide_sandbox.aws.lookups import LOOKUPS
 from kubetide_sandbox.aws.network import usable_addresses
-from kubetide_sandbox.plugins.protocol import Props, Refused
+from kubetide_sandbox.plugins.protocol import Props, Refused, outputs_of
 
 _AMI_PARAMETER = re.compile(
     r"/aws/service/eks/optimized-ami/(?P<version>1\.\d+)/amazon-linux-2023/(?P<arch>\w+)/(?P<flavor>\w+)/"
@@ -52,16 +52,14 @@ def _session_context(call: Call, args: Props) -> Props:
 
 
 def _partition(call: Call, args: Props) -> Props:
-    suffix = "amazonaws.com.cn" if call.partition == "aws-cn" else "amazonaws.com"
-    reverse = ".".join(reversed(suffix.split(".")))
-    return {"id": call.partition, "partition": call.partition, "dnsSuffix": suffix, "reverseDnsPrefix": reverse}
+    reverse = ".".join(reversed(call.domain.split(".")))
+    return {"id": call.partition, "partition": call.partition, "dnsSuffix": call.domain, "reverseDnsPrefix": reverse}
 
 
 def _subnet(call: Call, args: Props) -> Props:
     require("id" in args, "the stand-in for AWS finds a subnet by its id only")
     subnet = call.cloud.need("subnet", **args)
-    shown = {key: value for key, value in subnet.items() if not key.startswith("_")}
-    return shown | {"availableIpAddressCount": usable_addresses(subnet), "state": "available"}
+    return outputs_of(subnet) | {"availableIpAddressCount": usable_addresses(subnet), "state": "available"}
 
 
 def _parameter(call: Call, args: Props) -> Props:

@@ -21,6 +21,10 @@ class Call:
     def partition(self) -> str:
         return partition_of(self.region)
 
+    @property
+    def domain(self) -> str:
+        return "amazonaws.com.cn" if self.partition == "aws-cn" else "amazonaws.com"
+
     def arn(self, service: str, resource: str) -> str:
         region = "" if service in ("iam", "sts") else self.region
         return f"arn:{self.partition}:{service}:{region}:{self.caller.account}:{resource}"

@@ -3,6 +3,7 @@
 import base64
 from copy import deepcopy
 
+from kubetide_sandbox.aws.cloud import ASG
 from kubetide_sandbox.aws.inputs import validate_tags
 from kubetide_sandbox.aws.kind import Call, Edit, Kind, Naming, require, values_at
 from kubetide_sandbox.aws.scaling import template_data, template_of
@@ -52,7 +53,7 @@ def _update(call: Call, template: Props, edit: Edit) -> None:
 def _delete(call: Call, template: Props) -> None:
     """AWS lets a template go while a group still names it, and the group then cannot launch. Here that is refused."""
     call.cloud.put("launch template", template["id"], template)
-    for name, group in call.cloud["Auto Scaling group"].items():
+    for name, group in call.cloud[ASG].items():
         in_use = (template_of(call.cloud, group) or {}).get("id") == template["id"]
         require(not in_use, f"ResourceInUse: without the launch template {template['id']}, {name} could not launch")
         for version in (instance["template"] for instance in group["_instances"]):

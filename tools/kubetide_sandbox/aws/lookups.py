@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from kubetide_sandbox.aws import scaling
+from kubetide_sandbox.aws.cloud import ASG
 from kubetide_sandbox.aws.kind import Call, require
 from kubetide_sandbox.plugins.protocol import Props, Refused
 
-_ASG = "Auto Scaling group"
 # A new account's vCPU quotas are far lower. These let every sample come up without a warning.
-QUOTAS = {
+_QUOTAS = {
     "L-1216C47A": ("ec2", "Running On-Demand Standard (A, C, D, H, I, M, R, T, Z) instances", 100_000),
     "L-34B43A08": ("ec2", "All Standard (A, C, D, H, I, M, R, T, Z) Spot Instance Requests", 100_000),
     "L-DB2E81BA": ("ec2", "Running On-Demand G and VT instances", 100_000),
@@ -90,7 +90,7 @@ def _scaling_group_names(call: Call, args: Props) -> Props:
         require(known, f"ValidationError: the filter {name} is not supported")
     groups = [
         group
-        for group in call.cloud.where(_ASG, region=call.region)
+        for group in call.cloud.where(ASG, region=call.region)
         if group["name"] in (args.get("names") or [group["name"]]) and all(_passes(group, **each) for each in filters)
     ]
     # The provider sorts the two lists apart, so an ARN need not stand at its name's index.
@@ -99,7 +99,7 @@ def _scaling_group_names(call: Call, args: Props) -> Props:
 
 
 def _scaling_group(call: Call, args: Props) -> Props:
-    group = call.cloud.need(_ASG, name=args["name"], region=call.region)
+    group = call.cloud.need(ASG, name=args["name"], region=call.region)
     named = [group["launchTemplate"]] if "launchTemplate" in group else []
     template = call.cloud["launch template"].get((scaling.template_of(call.cloud, group) or {}).get("id", ""), {})
     return _some(group, "id name arn region minSize maxSize desiredCapacity") | {
@@ -152,7 +152,7 @@ def _oidc_provider(call: Call, args: Props) -> Props:
 
 def _quota(call: Call, args: Props) -> Props:
     code = args.get("quotaCode", "")
-    service, name, default = QUOTAS.get(code, ("", "", 0))
+    service, name, default = _QUOTAS.get(code, ("", "", 0))
     require(service == args["serviceCode"], f"NoSuchResourceException: {args['serviceCode']} has no quota {code}")
     arn = call.arn("servicequotas", f"{service}/{code}")
     values = {"value": call.cloud.noted("quotas").get(code, default), "defaultValue": default, "adjustable": True}

@@ -3,6 +3,7 @@
 from ipaddress import IPv4Network
 
 from kubetide_sandbox.aws import catalog
+from kubetide_sandbox.aws.cloud import ASG
 from kubetide_sandbox.aws.kind import Call, Kind, require
 from kubetide_sandbox.plugins.protocol import Props, Refused
 
@@ -152,7 +153,7 @@ KINDS = {
         used_by={
             "NAT gateway": "subnetId",
             "cluster": "vpcConfig.subnetIds",
-            "Auto Scaling group": "vpcZoneIdentifiers",
+            ASG: "vpcZoneIdentifiers",
         },
         validate=_validate_block,
         create=_create_subnet,

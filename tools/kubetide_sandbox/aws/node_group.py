@@ -5,13 +5,13 @@ import re
 from kubetide_sandbox.aws import catalog, scaling
 from kubetide_sandbox.aws.autoscaling import group_arn
 from kubetide_sandbox.aws.boot import EFFECTS, boot_of
+from kubetide_sandbox.aws.cloud import ASG
 from kubetide_sandbox.aws.eks import EKS_NAME
 from kubetide_sandbox.aws.eks_access import add_own_entry
 from kubetide_sandbox.aws.kind import Call, Edit, Kind, Naming, require, values_at
 from kubetide_sandbox.aws.userdata import is_multipart
 from kubetide_sandbox.plugins.protocol import Props
 
-_ASG = "Auto Scaling group"
 _INVALID = "InvalidParameterException"
 
 
@@ -110,7 +110,7 @@ def _create(call: Call, group: Props) -> str:
         status="ACTIVE",
     )
     apply_sizes(call, group, asg)
-    cloud.put(_ASG, asg["name"], asg)
+    cloud.put(ASG, asg["name"], asg)
     cloud.put("node group", id_, group)
     _require_nodes_join(call, asg)
     cloud.remove("node group", id_)  # the provider files it
@@ -138,7 +138,7 @@ def _new_asg(call: Call, group: Props, name: str) -> Props:
 
 
 def _update(call: Call, group: Props, edit: Edit) -> None:
-    asg = call.cloud.need(_ASG, _nodeGroup=group["id"])
+    asg = call.cloud.need(ASG, _nodeGroup=group["id"])
     sent = dict(group["scalingConfig"])
     if {"version", "releaseVersion", "launchTemplate"} & set(edit.changed):
         older = catalog.minor_of(group["version"]) < catalog.minor_of(edit.live["version"])
@@ -157,9 +157,9 @@ def _update(call: Call, group: Props, edit: Edit) -> None:
 
 def _delete(call: Call, group: Props) -> None:
     cloud, cluster, role = call.cloud, group["clusterName"], group["nodeRoleArn"]
-    asg = cloud.need(_ASG, _nodeGroup=group["id"])
+    asg = cloud.need(ASG, _nodeGroup=group["id"])
     scaling.take_away(cloud, asg, asg["_instances"], "deletion")
-    cloud.remove(_ASG, asg["name"])
+    cloud.remove(ASG, asg["name"])
     for tag in cloud.where("ASG tag", autoscalingGroupName=asg["name"]):
         cloud.remove("ASG tag", tag["id"])
     entry = cloud.find("access entry", clusterName=cluster, principalArn=role, _madeByEks=True)

@@ -20,12 +20,15 @@ def statements(document: str) -> list[Props]:
     return listed(json.loads(document)["Statement"])
 
 
-def permits(documents: Iterable[str], action: str, resource: str, context: Mapping[str, str]) -> bool:
-    """Whether identity policies allow the call. `context` holds the request's condition keys."""
+def role_permits(cloud: Cloud, role_arn: str, action: str, resource: str, context: Mapping[str, str]) -> bool:
+    """By its inline policies and the account's own managed ones. `context` holds the request's condition keys."""
+    if (role := cloud.find("role", arn=role_arn)) is None:
+        return False
+    attached = (cloud["policy"].get(each["policyArn"]) for each in cloud.where("policy attachment", role=role["name"]))
     return _allowed(
         statement
-        for document in documents
-        for statement in statements(document)
+        for policy in (*filter(None, attached), *cloud.where("role policy", role=role["name"]))
+        for statement in statements(policy["policy"])
         if _applies(statement, action, context) and _covers(statement, "Resource", resource)
     )
 
@@ -41,7 +44,7 @@ def trusts(role: Props, kind: str, principal: str, action: str, context: Mapping
 
 
 def attached_policies(cloud: Cloud, role: Props) -> set[str]:
-    """The names of the managed policies on a role. Their contents are not modelled."""
+    """The names of the managed policies on a role. The contents of AWS's own are not modelled."""
     return {each["policyArn"].rpartition("/")[2] for each in cloud.where("policy attachment", role=role["name"])}
 
 

@@ -11,23 +11,24 @@ from kubetide_sandbox.aws import (
     changes,
     eks,
     eks_access,
+    eks_addons,
     events,
     iam,
     launch_template,
     network,
     node_group,
 )
-from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.cloud import ASG, Cloud
 from kubetide_sandbox.aws.draining import handlers_beside
 from kubetide_sandbox.aws.faults import raise_if_failing
 from kubetide_sandbox.aws.identity import Caller
 from kubetide_sandbox.aws.inputs import DEFAULTS, PREFIX_SUFFIX_LENGTH, auto_named, declared, plain, validate
 from kubetide_sandbox.aws.invokes import INVOKES
 from kubetide_sandbox.aws.kind import Call, Edit, Kind, require, values_at
-from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Props
+from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Props, outputs_of
 from kubetide_sandbox.store import State, Store
 
-_SERVICES = (network, launch_template, iam, eks, eks_access, node_group, autoscaling, events)
+_SERVICES = (network, launch_template, iam, eks, eks_access, eks_addons, node_group, autoscaling, events)
 KINDS: dict[str, Kind] = {type_: kind for service in _SERVICES for type_, kind in service.KINDS.items()}
 
 
@@ -73,13 +74,13 @@ class AwsProvider:
             record["id"] = id_ = kind.create(call, record)
             require(id_ not in call.cloud[kind.table], f"AlreadyExists: the {kind.table} {id_} exists already")
             call.cloud.put(kind.table, id_, record)
-            return id_, _outputs(record)
+            return id_, outputs_of(record)
 
     def read(self, type_: str, id_: str, inputs: Props, outputs: Props) -> Props | None:
         kind, cloud = _kind(type_), Cloud(self._store.read())
         record = cloud[kind.table].get(id_)
         live = record and kind.view(cloud, record)
-        return _outputs(live) if live else None
+        return outputs_of(live) if live else None
 
     def update(
         self,
@@ -106,7 +107,7 @@ class AwsProvider:
                 record.update({key: wanted[key]} if key in wanted else {})
             kind.update(call, record, edit)
             # The provider reads the resource back, so an update also brings the live size into state.
-            return _outputs(record)
+            return outputs_of(record)
 
     def delete(self, type_: str, id_: str, outputs: Props) -> None:
         kind = _kind(type_)
@@ -138,7 +139,7 @@ class AwsProvider:
         names = kind.inputs[""].split()
         if "region" in names:
             record.setdefault("region", self._region)
-        if "tags" in names and kind.table != "Auto Scaling group":
+        if "tags" in names and kind.table != ASG:
             tags = record.get("tags", {})
             record["tagsAll"] = UNKNOWN if tags == UNKNOWN else self._default_tags | tags
         return record
@@ -168,7 +169,3 @@ def _unknowns(kind: Kind) -> Props:
         elif isinstance(unknowns.setdefault(block, {}), dict):
             unknowns[block][key] = UNKNOWN
     return unknowns
-
-
-def _outputs(record: Props) -> Props:
-    return {key: deepcopy(value) for key, value in record.items() if not key.startswith("_")}

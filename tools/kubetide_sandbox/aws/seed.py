@@ -7,7 +7,7 @@ from itertools import cycle
 
 from kubetide.spec.stack import Stack
 from kubetide_sandbox.aws import catalog
-from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.cloud import ASG, Cloud
 from kubetide_sandbox.aws.existing import Stranger
 from kubetide_sandbox.aws.kind import Call
 from kubetide_sandbox.plugins.protocol import Props
@@ -81,7 +81,7 @@ def _seed_existing(state: State, call: Call, stack: Stack, oidc: bool) -> None:
     if not cluster:
         stranger.make_cluster(subnets, oidc)
     for name, group in stack.autoscaler.existing_groups.items():
-        if name not in Cloud(scratch.read())["Auto Scaling group"]:
+        if name not in Cloud(scratch.read())[ASG]:
             stranger.make_group(name, group.min, group.max)
     for table, records in scratch.read()["aws"].items():
         for id_, record in records.items():

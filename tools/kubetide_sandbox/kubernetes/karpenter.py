@@ -33,11 +33,8 @@ def _may_terminate(store: Store, release: Props, pool: str) -> bool:
     name, annotations = account.get("name", release["name"]), account.get("annotations", {})
     if (arn := Account(store).role_for_pod(cluster, release["namespace"], name, annotations)) is None:
         return False
-    role = cloud.need("role", arn=arn)["name"]
-    attached = [cloud["policy"].get(each["policyArn"]) for each in cloud.where("policy attachment", role=role)]
-    documents = [each["policy"] for each in (*attached, *cloud.where("role policy", role=role)) if each]
     _, partition, _, region, owner, _ = cloud.need("cluster", name=cluster)["arn"].split(":", 5)
     tags = {f"kubernetes.io/cluster/{cluster}": "owned", "karpenter.sh/nodepool": pool}
     context = {f"aws:ResourceTag/{key}": value for key, value in tags.items()}
     instance = f"arn:{partition}:ec2:{region}:{owner}:instance/i-0"
-    return policy.permits(documents, "ec2:TerminateInstances", instance, context)
+    return policy.role_permits(cloud, arn, "ec2:TerminateInstances", instance, context)

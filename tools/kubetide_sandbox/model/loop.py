@@ -23,7 +23,10 @@ from kubetide_sandbox.model.snapshot import Observer, Snapshot
 from kubetide_sandbox.selectel import Project
 from kubetide_sandbox.store import Store
 
+# How often to ask whether anything has changed: seldom once nothing has, and nothing has waited, for a while.
 _POLL_SECONDS = 0.15
+_QUIET_POLL_SECONDS = 0.5
+_QUIET_AFTER_SECONDS = 2.0
 # How long an unchanged cluster goes without a step: briefly while a pod or a machine waits for something.
 _WAITING_SECONDS = 0.5
 _IDLE_SECONDS = 10.0
@@ -76,13 +79,15 @@ def run(layout: Layout, stop: threading.Event) -> None:
     with Kube(layout.kubeconfig) as kube:
         model = Model(layout, kube, store)
         last: object = None
-        due = 0.0
-        while not stop.wait(_POLL_SECONDS):
+        due = quiet_from = 0.0
+        while not stop.wait(_POLL_SECONDS if time.monotonic() < quiet_from else _QUIET_POLL_SECONDS):
             try:
                 current = (_revision(kube), store.read())
                 if current != last or time.monotonic() >= due:
-                    last = current
-                    due = time.monotonic() + (_WAITING_SECONDS if model.step() else _IDLE_SECONDS)
+                    waiting = model.step()
+                    if waiting or current != last:
+                        quiet_from = time.monotonic() + _QUIET_AFTER_SECONDS
+                    last, due = current, time.monotonic() + (_WAITING_SECONDS if waiting else _IDLE_SECONDS)
             except Exception as error:
                 last = None
                 model.report("reading the cluster", error)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from kubetide.capacity.packing import Nodes
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group, Pods, admits, can_run, place
+from kubetide.derive.names import ACCELERATOR_LABEL
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model import objects
 from kubetide_sandbox.model.machines import NOT_READY
 from kubetide_sandbox.model.snapshot import Snapshot
-
-_ACCELERATOR = "k8s.amazonaws.com/accelerator"
 
 
 def daemons_in(kube: Kube) -> list[Pods]:
@@ -44,7 +43,7 @@ def live_template(seen: Snapshot, group: str) -> Group | None:
 def _has_started(node: Obj) -> bool:
     """A node with the accelerator label counts as still on its way until it advertises a GPU."""
     awaits_gpu = (
-        _ACCELERATOR in node["metadata"]["labels"] and node["status"]["allocatable"].get(objects.GPU, "0") == "0"
+        ACCELERATOR_LABEL in node["metadata"]["labels"] and node["status"]["allocatable"].get(objects.GPU, "0") == "0"
     )
     return objects.is_ready(node) and NOT_READY not in node["spec"].get("taints", []) and not awaits_gpu
 

@@ -1,6 +1,7 @@
 """What a stand-in provider implements. Properties are plain JSON values under the provider's camelCase names."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,6 +12,11 @@ UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 # How it marks a map that wraps a secret.
 SIGNATURE_KEY = "4dabf18193072939515e22adb298388d"
 SECRET_SIGNATURE = "1b47061264138c4ac30d75fd1eb44270"
+
+
+def outputs_of(record: Props) -> Props:
+    """A copy without the keys that start with an underscore, which only the cloud knows."""
+    return {key: deepcopy(value) for key, value in record.items() if not key.startswith("_")}
 
 
 class Refused(Exception):

@@ -5,29 +5,9 @@ import re
 import secrets
 
 from kubetide_sandbox.loopback import Reply
-from kubetide_sandbox.selectel import networks, pools, quotas, records
+from kubetide_sandbox.selectel import cluster_fields, quotas, records
 from kubetide_sandbox.selectel.protocol import ApiError, Call, Json, json_reply, require
 
-_OIDC_TEXTS = ("provider_name", "issuer_url", "client_id", "username_claim", "groups_claim", "ca_certs")
-_CHANGEABLE = {
-    "enable_autorepair": bool,
-    "enable_patch_version_auto_upgrade": bool,
-    "maintenance_window_start": str,
-    "kubernetes_options": {
-        "enable_pod_security_policy": bool,
-        "feature_gates": [str],
-        "admission_controllers": [str],
-        "audit_logs": {"enabled": bool, "secret_name": str},
-        "oidc": {"enabled": bool, **dict.fromkeys(_OIDC_TEXTS, str)},
-    },
-}
-_CREATE = {
-    **_CHANGEABLE,
-    **dict.fromkeys(("name", "region", "kube_version", "network_id", "subnet_id", "cluster_type", "cni_type"), str),
-    "zonal": bool,
-    "private_kube_api": bool,
-    "cni_cilium_settings": {"envoy_daemonset": bool, "hubble_relay": bool},
-}
 # From the range that is reserved for examples: nothing answers there.
 API_ADDRESS = "192.0.2.10"
 
@@ -80,54 +60,14 @@ def find_idle(call: Call, cluster_id: str, *, even_if_broken: bool = False) -> J
 
 
 def create(call: Call) -> Reply:
-    fields = call.fields("cluster", _CREATE)
-    name = fields.get("name", "").lower()
-    require(re.fullmatch("[a-z0-9][a-z0-9-]{0,31}", name), "name value is invalid")
-    require(fields.get("region") == call.pool, "region value is invalid")
-    offered = call.cloud["versions"]
-    require(fields.get("kube_version") in offered, f"kube_version value is invalid: on offer are {', '.join(offered)}")
-    kind = fields.get("cluster_type", "BASIC" if fields.get("zonal") else "HIGH_AVAILABILITY")
-    require(kind in pools.cluster_types(call.pool), f"cluster_type {kind} is not available in {call.pool}")
-    cni = fields.get("cni_type", "CALICO")
-    require(cni in ("CALICO", "CILIUM"), "cni_type value is invalid")
-    given_network = {key: fields.get(key, "") for key in ("network_id", "subnet_id")}
-    if any(given_network.values()):
-        networks.require_usable(call, **given_network)
-    defaults = {
-        "enable_autorepair": True,
-        "enable_patch_version_auto_upgrade": True,
-        "maintenance_window_start": "03:00:00",
-        "kubernetes_options": {},
-    }
-    settings = _settings(kind, defaults | {key: value for key, value in fields.items() if key in _CHANGEABLE})
+    fields = call.fields("cluster", cluster_fields.CREATE)
+    view = cluster_fields.new_view(call, fields)
+    name, others = view["name"], visible(call).values()
     # The real status code is not documented.
-    require(
-        all(other["view"]["name"] != name for other in visible(call).values()), f"cluster {name} already exists", 409
-    )
-    quotas.require_free(call, {(quotas.CLUSTER_QUOTAS[kind], ""): 1})
-    view = {
-        "id": records.new_id(),
-        "name": name,
-        "status": "PENDING_CREATE",
-        "project_id": call.project_id,
-        "region": call.pool,
-        "kube_version": fields["kube_version"],
-        "kube_api_ip": "",
-        "cluster_type": kind,
-        "zonal": kind == "BASIC",
-        "private_kube_api": fields.get("private_kube_api", False),
-        "cni_type": cni,
-        "created_at": records.timestamp(records.now()),
-        **dict.fromkeys(("updated_at", "pki_tree_updated_at", "maintenance_last_start", "additional_software")),
-        **given_network,
-        **settings,
-    }
-    if cni == "CILIUM":
-        view["cni_cilium_settings"] = {"envoy_daemonset": True, "hubble_relay": True} | fields.get(
-            "cni_cilium_settings", {}
-        )
+    require(all(other["view"]["name"] != name for other in others), f"cluster {name} already exists", 409)
+    quotas.require_free(call, {(quotas.CLUSTER_QUOTAS[view["cluster_type"]], ""): 1})
     cluster = call.cloud["clusters"][view["id"]] = {"view": view}
-    network = {key: value or records.new_id() for key, value in given_network.items()}
+    network = {key: view[key] or records.new_id() for key in ("network_id", "subnet_id")}
     changes = {"kube_api_ip": API_ADDRESS, **network, **_new_keys(cluster)}
     records.begin(call.cloud, cluster, "PENDING_CREATE", changes, fails=call.ends_in_error)
     return json_reply(201, {"cluster": view})
@@ -145,7 +85,8 @@ def get(call: Call, cluster_id: str) -> Reply:
 
 
 def update(call: Call, cluster_id: str) -> Reply:
-    changes = _settings(find(call, cluster_id)["view"]["cluster_type"], call.fields("cluster", _CHANGEABLE))
+    cluster_type = find(call, cluster_id)["view"]["cluster_type"]
+    changes = cluster_fields.settings_of(cluster_type, call.fields("cluster", cluster_fields.CHANGEABLE))
     status = "PENDING_UPGRADE_MASTERS_CONFIGURATION" if "kubernetes_options" in changes else "PENDING_UPDATE"
     records.begin(call.cloud, find_idle(call, cluster_id), status, changes, fails=call.ends_in_error)
     return get(call, cluster_id)
@@ -206,24 +147,3 @@ def _new_keys(cluster: Json) -> Json:
     parts = ("authority", "certificate", "key")
     cluster["keys"] = {part: base64.b64encode(secrets.token_bytes(24)).decode() for part in parts}
     return {"pki_tree_updated_at": records.timestamp(records.now())}
-
-
-def _settings(cluster_type: str, fields: Json) -> Json:
-    settings = dict(fields)
-    require(
-        not (cluster_type == "BASIC" and fields.get("enable_patch_version_auto_upgrade")),
-        "enable_patch_version_auto_upgrade must be false for a BASIC cluster",
-    )
-    if (start := fields.get("maintenance_window_start")) is not None:
-        require(re.fullmatch(r"([01]\d|2[0-3])(:[0-5]\d){2}", start), "maintenance_window_start value is invalid")
-        settings["maintenance_window_end"] = f"{(int(start[:2]) + 4) % 24:02}{start[2:]}"
-    if (options := fields.get("kubernetes_options")) is not None:
-        settings["kubernetes_options"] = {
-            "enable_pod_security_policy": False,
-            "feature_gates": [],
-            "admission_controllers": [],
-            **options,
-            "audit_logs": {"enabled": False, "secret_name": "mks-audit-logs", **options.get("audit_logs", {})},
-            "oidc": {"enabled": False, "username_claim": "sub", "groups_claim": "groups", **options.get("oidc", {})},
-        }
-    return settings

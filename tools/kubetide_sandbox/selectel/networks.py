@@ -2,16 +2,17 @@
 
 from ipaddress import ip_network
 
+from kubetide_sandbox.selectel.neutron import table
 from kubetide_sandbox.selectel.protocol import Call, require
 
 RESERVED = ["10.10.0.0/16", "10.96.0.0/12", "10.250.0.0/16", "10.251.0.0/24"]
 
 
 def require_usable(call: Call, network_id: str, subnet_id: str) -> None:
-    openstack = call.state.get("openstack", {})
-    require(network_id in openstack.get("network", {}), f"network_id value is invalid: no network {network_id!r}")
-    require(subnet_id in openstack.get("subnet", {}), f"subnet_id value is invalid: no subnet {subnet_id!r}")
-    subnet = openstack["subnet"][subnet_id]
+    networks, subnets = table(call.state, "network"), table(call.state, "subnet")
+    require(network_id in networks, f"network_id value is invalid: no network {network_id!r}")
+    require(subnet_id in subnets, f"subnet_id value is invalid: no subnet {subnet_id!r}")
+    subnet = subnets[subnet_id]
     require(subnet.get("networkId") == network_id, "subnet_id value is invalid: it belongs to another network")
     require((subnet.get("region") or call.pool) == call.pool, "subnet_id value is invalid: it is in another pool")
     require((subnet.get("tenantId") or call.project_id) == call.project_id, "the subnet is another project's")
@@ -20,8 +21,8 @@ def require_usable(call: Call, network_id: str, subnet_id: str) -> None:
         overlaps = ip_network(subnet["cidr"], strict=False).overlaps(ip_network(reserved))
         require(not overlaps, f"subnet {subnet['cidr']} overlaps the reserved range {reserved}")
     routers = [
-        openstack.get("router", {}).get(interface.get("routerId"), {})
-        for interface in openstack.get("routerInterface", {}).values()
+        table(call.state, "router").get(interface["routerId"], {})
+        for interface in table(call.state, "routerInterface").values()
         if interface.get("subnetId") == subnet_id
     ]
     require(

@@ -2,7 +2,6 @@
 
 import json
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -11,6 +10,7 @@ from kubetide.spec.stack import Stack
 from kubetide_sandbox.plugins.protocol import Props
 from kubetide_sandbox.selectel.clusters import API_ADDRESS
 from kubetide_sandbox.selectel.project import Project
+from kubetide_sandbox.selectel.records import repeatable_id
 from kubetide_sandbox.selectel.server import SelectelServer
 from kubetide_sandbox.store import Store
 
@@ -39,7 +39,7 @@ def created(type_: str, urn: str, inputs: Props) -> tuple[str, Props]:
     outputs = dict(inputs)
     if type_ == f"{DYNAMIC}MksCluster":
         outputs["kubeconfig"] = json.dumps(_KUBECONFIG)
-    return str(uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_URL, urn).bytes, version=4)), outputs
+    return repeatable_id(urn), outputs
 
 
 def _leads_elsewhere(name: str) -> bool:

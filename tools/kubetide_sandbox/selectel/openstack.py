@@ -3,10 +3,9 @@
 import random
 import uuid
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from typing import Any
 
-from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Props, Refused
+from kubetide_sandbox.plugins.protocol import UNKNOWN, Change, Props, Refused, outputs_of
 from kubetide_sandbox.selectel import neutron
 from kubetide_sandbox.selectel.project import Project
 from kubetide_sandbox.store import Store
@@ -52,7 +51,7 @@ class OpenStackProvider:
 
     def read(self, type_: str, id_: str, inputs: Props, outputs: Props) -> Props | None:
         record = neutron.table(self._store.read(), _kind(type_).name).get(id_)
-        return record and _outputs(record)
+        return record and outputs_of(record)
 
     def update(
         self,
@@ -93,7 +92,7 @@ class OpenStackProvider:
         ]
         if len(found) != 1:
             raise Refused(f"the query for a {name} returned {len(found) or 'no'} results: {wanted}")
-        return _outputs(found[0]) | {key: found[0].get(own) for key, own in renamed.items()}
+        return outputs_of(found[0]) | {key: found[0].get(own) for key, own in renamed.items()}
 
     def _place(self) -> Props:
         if missing := [key for key in ("region", "tenantId") if not self._config.get(key)]:
@@ -125,7 +124,3 @@ def _kind(type_: str) -> neutron.Kind:
     if type_ not in neutron.KINDS:
         raise Refused(f"the stand-in for OpenStack has no resource type {type_}")
     return neutron.KINDS[type_]
-
-
-def _outputs(record: Props) -> Props:
-    return {key: deepcopy(value) for key, value in record.items() if not key.startswith("_")}

@@ -1,61 +1,15 @@
-"""The stand-in's state as typed values, and what Selectel itself can do to it: for tests and for the node model."""
+"""The stand-in project from outside the API: what the model and the tests see of it, and can do to it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict
 
 from kubetide_sandbox.selectel import groups, keystone, records
 from kubetide_sandbox.selectel.faults import Fault
 from kubetide_sandbox.selectel.protocol import ApiError, Call, Json, require
+from kubetide_sandbox.selectel.views import Cluster, NodeGroup, cluster_of, node_group_of, true_status
 from kubetide_sandbox.store import Store
-
-
-@dataclass(frozen=True)
-class Cluster:
-    id: str
-    name: str
-    project_id: str
-    region: str
-    version: str
-    status: str
-    # Everything that the API returns, by its names.
-    fields: Json
-
-
-@dataclass(frozen=True)
-class Node:
-    id: str
-    hostname: str
-    # When it was ordered, in seconds since the epoch. It is listed once the operation is done.
-    created_at: float
-
-
-@dataclass(frozen=True)
-class NodeGroup:
-    id: str
-    cluster_id: str
-    zone: str
-    flavor_id: str
-    cpus: int
-    ram_mb: int
-    gpus: int
-    disk_gb: int
-    # `fast.ru-7a`, or empty for a local disk.
-    volume_type: str
-    preemptible: bool
-    drivers: bool
-    labels: dict[str, str]
-    # Each with a `key`, a `value` and an `effect`.
-    taints: list[dict[str, str]]
-    autoscale: bool
-    min_nodes: int
-    max_nodes: int
-    # The true status, which the API shows a moment later.
-    status: str
-    nodes: list[Node]
-    nodes_on_order: int
 
 
 class Project:
@@ -65,19 +19,19 @@ class Project:
         self.store = store
 
     def clusters(self) -> list[Cluster]:
-        return [_cluster(record) for record in self._snapshot()["clusters"].values()]
+        return [cluster_of(record) for record in self._snapshot()["clusters"].values()]
 
     def node_groups(self, cluster_id: str | None = None) -> list[NodeGroup]:
-        found = [_node_group(record) for record in self._snapshot()["groups"].values()]
+        found = [node_group_of(record) for record in self._snapshot()["groups"].values()]
         return [group for group in found if cluster_id in (None, group.cluster_id)]
 
     def node_group(self, group_id: str) -> NodeGroup:
-        return _node_group(self._snapshot()["groups"][group_id])
+        return node_group_of(self._snapshot()["groups"][group_id])
 
     def inventory(self) -> dict[str, list[str]]:
         """The ids of all that was deployed and would be billed, by kind. Empty when there is nothing."""
         cloud = self._snapshot()
-        node_groups = [_node_group(record) for record in cloud["groups"].values() if "_seeded" not in record]
+        node_groups = [node_group_of(record) for record in cloud["groups"].values() if "_seeded" not in record]
         ids = {
             "cluster": [id_ for id_, record in cloud["clusters"].items() if "_seeded" not in record],
             "nodegroup": [group.id for group in node_groups],
@@ -159,45 +113,6 @@ class Project:
             if (group := cloud["groups"].get(group_id)) is None:
                 raise ApiError(404, "Nodegroup not found", id=group_id)
             require(group["view"]["enable_autoscale"], "autoscaling is off for this group")
-            require(_status(group) == "ACTIVE", "nodegroup is not in the ACTIVE status", 409)
+            require(true_status(group) == "ACTIVE", "nodegroup is not in the ACTIVE status", 409)
             cluster = cloud["clusters"][group["view"]["cluster_id"]]["view"]
             yield Call(state, cluster["project_id"], cluster["region"]), group
-
-
-def _status(record: Json) -> str:
-    return str((record["pending"] or record["view"])["status"])
-
-
-def _cluster(record: Json) -> Cluster:
-    view = record["view"]
-    return Cluster(
-        view["id"], view["name"], view["project_id"], view["region"], view["kube_version"], _status(record), view
-    )
-
-
-def _node_group(record: Json) -> NodeGroup:
-    view = record["view"]
-    return NodeGroup(
-        id=view["id"],
-        cluster_id=view["cluster_id"],
-        zone=view["availability_zone"],
-        flavor_id=view["flavor_id"],
-        cpus=record["cpus"],
-        ram_mb=record["ram_mb"],
-        gpus=record["gpus"],
-        disk_gb=view["volume_gb"],
-        volume_type=view["volume_type"],
-        preemptible=view["preemptible"],
-        drivers=view["install_nvidia_device_plugin"],
-        labels=view["labels"],
-        taints=view["taints"],
-        autoscale=view["enable_autoscale"],
-        min_nodes=view["autoscale_min_nodes"],
-        max_nodes=view["autoscale_max_nodes"],
-        status=_status(record),
-        nodes=[
-            Node(node["id"], node["hostname"], datetime.fromisoformat(node["created_at"]).timestamp())
-            for node in view["nodes"]
-        ],
-        nodes_on_order=records.billed_nodes(record) - len(view["nodes"]),
-    )

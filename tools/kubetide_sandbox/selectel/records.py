@@ -30,6 +30,11 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
+def repeatable_id(name: str) -> str:
+    """Looks like a new id, and is the same on every run."""
+    return str(uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_URL, name).bytes, version=4))
+
+
 def empty_cloud() -> Json:
     return {
         "password": secrets.token_urlsafe(24),

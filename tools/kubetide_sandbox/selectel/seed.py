@@ -1,7 +1,6 @@
 """Puts into the stand-in project what a stack takes to be there already."""
 
 import base64
-import uuid
 from collections.abc import Iterator, Sequence
 from ipaddress import IPv4Network
 
@@ -47,7 +46,9 @@ def _seed_cluster(state: State, stack: Stack) -> None:
     place = (state, str(stack.project_id), stack.region)
     if any(cluster["view"]["name"] == name for cluster in clusters.visible(Call(*place)).values()):
         return
-    id_, network, subnet = (_repeatable_id(f"{kind} {name} {place[1:]}") for kind in ("cluster", "network", "subnet"))
+    id_, network, subnet = (
+        records.repeatable_id(f"{kind} {name} {place[1:]}") for kind in ("cluster", "network", "subnet")
+    )
     network, subnet = stack.cluster.network.id or network, next(iter(stack.cluster.network.subnets), subnet)
     _seed_network(state, network, [subnet], stack)
     usual = {key: cloud[key] for key in ("delay", "versions")}
@@ -65,10 +66,6 @@ def _seed_cluster(state: State, stack: Stack) -> None:
     groups.create(Call(*place, body={"nodegroup": group | {"availability_zone": zone}}), id_)
     records.groups_of(records.open_cloud(state), id_)[0]["_seeded"] = True
     cloud.update(usual)
-
-
-def _repeatable_id(name: str) -> str:
-    return str(uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_URL, name).bytes, version=4))
 
 
 def _seed_network(state: State, network: str, subnets: Sequence[str], stack: Stack) -> None:

@@ -1,12 +1,11 @@
 """What the autoscaler must be allowed before it can add a node: by the API server, and by IAM."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from kubetide.derive.command_line import Flags
 from kubetide_sandbox.aws.account import Account
-from kubetide_sandbox.kube import Kube
 from kubetide_sandbox.model.autoscaler.flags import Stalled
+from kubetide_sandbox.model.service_account import ServiceAccount
 
 # It does nothing until it has filled a cache of each of these. By the first minor that does so, and API group.
 _CACHED = {
@@ -23,33 +22,6 @@ _AWS_READS = (
     "autoscaling:DescribeScalingActivities",
     "ec2:DescribeLaunchTemplateVersions",
 )
-
-
-@dataclass(frozen=True)
-class ServiceAccount:
-    kube: Kube
-    namespace: str
-    name: str
-
-    def may(self, verb: str, resource: str, group: str = "", namespace: str = "", name: str = "") -> bool:
-        """The real API server answers."""
-        resource, _, subresource = resource.partition("/")
-        spec = {
-            "user": f"system:serviceaccount:{self.namespace}:{self.name}",
-            "groups": ["system:authenticated", "system:serviceaccounts", f"system:serviceaccounts:{self.namespace}"],
-            "resourceAttributes": {
-                "verb": verb,
-                "resource": resource,
-                "subresource": subresource,
-                "group": group,
-                "namespace": namespace,
-                "name": name,
-            },
-        }
-        review = self.kube.create(
-            {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
-        )
-        return bool(review["status"]["allowed"])
 
 
 def require_rbac(who: ServiceAccount, flags: Flags) -> None:

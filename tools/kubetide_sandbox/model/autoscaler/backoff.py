@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from kubetide.capacity.aws_instances import instance_types
 from kubetide.derive.command_line import Flags, seconds
-from kubetide_sandbox.aws.account import ScalingGroup
 from kubetide_sandbox.aws.cloud import Cloud
+from kubetide_sandbox.aws.views import ScalingGroup
 from kubetide_sandbox.store import Store
 
 STANDARD_VCPUS = "L-1216C47A"

@@ -7,9 +7,9 @@ from dataclasses import replace
 import yaml
 
 from kubetide.derive.command_line import Flags
-from kubetide_sandbox.aws.account import ScalingGroup
-from kubetide_sandbox.model.autoscaler.access import ServiceAccount
+from kubetide_sandbox.aws.views import ScalingGroup
 from kubetide_sandbox.model.autoscaler.flags import Stalled
+from kubetide_sandbox.model.service_account import ServiceAccount
 
 _PRIORITIES = "cluster-autoscaler-priority-expander"
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kubetide.derive.command_line import Flags
-from kubetide_sandbox.aws.account import Account, Cluster, ScalingGroup
+from kubetide_sandbox.aws.account import Account
+from kubetide_sandbox.aws.views import Cluster, ScalingGroup
 from kubetide_sandbox.kube import Kube, Obj
-from kubetide_sandbox.model.autoscaler.access import ServiceAccount, require_role
+from kubetide_sandbox.model.autoscaler.access import require_role
 from kubetide_sandbox.model.autoscaler.discovery import discover
 from kubetide_sandbox.model.autoscaler.flags import is_autoscaler, read_flags
+from kubetide_sandbox.model.service_account import ServiceAccount
 
 
 @dataclass(frozen=True)

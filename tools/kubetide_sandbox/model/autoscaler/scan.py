@@ -9,9 +9,10 @@ from datetime import datetime
 from kubetide.capacity.expanders import priority_of
 from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, can_run, expendable, scale_up
 from kubetide.derive.command_line import Flags, seconds
-from kubetide_sandbox.aws.account import Account, Cluster, ScalingGroup
+from kubetide_sandbox.aws.account import Account
+from kubetide_sandbox.aws.views import Cluster, ScalingGroup
 from kubetide_sandbox.kube import Kube, Obj
-from kubetide_sandbox.model.autoscaler.access import ServiceAccount, require_rbac
+from kubetide_sandbox.model.autoscaler.access import require_rbac
 from kubetide_sandbox.model.autoscaler.backoff import CANNOT_LAUNCH, launchable
 from kubetide_sandbox.model.autoscaler.discovery import read_priorities
 from kubetide_sandbox.model.autoscaler.events import no_scale_up
@@ -24,12 +25,14 @@ from kubetide_sandbox.model.autoscaler.upkeep import Upkeep
 from kubetide_sandbox.model.eks import modelled_cluster
 from kubetide_sandbox.model.journal import Journal
 from kubetide_sandbox.model.objects import batched, is_live, is_ready, name_of
+from kubetide_sandbox.model.service_account import ServiceAccount
 from kubetide_sandbox.model.snapshot import Snapshot
 from kubetide_sandbox.model.survey import Survey, daemons_in, live_template, obstacles, unschedulable
 from kubetide_sandbox.plugins.protocol import Refused
 from kubetide_sandbox.store import Store
 
 _RETRY_SECONDS = 1.0
+_UPKEEP_SECONDS = 1.0
 
 
 class Autoscaler:
@@ -48,7 +51,7 @@ class Autoscaler:
 
     def scan(self, seen: Snapshot) -> None:
         own = [pod for pod in seen.pods if is_live(pod) and any(map(is_autoscaler, pod["spec"]["containers"]))]
-        self._admit(own)
+        self._note_annotations(own)
         cluster, pod = modelled_cluster(self._account), next(filter(is_ready, own), None)
         self.busy = False
         if cluster and seen.unbound and seen.scheduler_at_rest and time.monotonic() >= self._retry_at:
@@ -65,7 +68,7 @@ class Autoscaler:
         elif time.monotonic() < self._upkeep_at:
             self.busy = True
         else:
-            self._upkeep_at = time.monotonic() + _RETRY_SECONDS
+            self._upkeep_at = time.monotonic() + _UPKEEP_SECONDS
             self._keep_up(seen, cluster, pod)
 
     def _start(self, cluster: Cluster, pod: Obj) -> Started:
@@ -89,7 +92,7 @@ class Autoscaler:
         require_rbac(started.who, started.flags)
         self._may_read = True
 
-    def _admit(self, own: Sequence[Obj]) -> None:
+    def _note_annotations(self, own: Sequence[Obj]) -> None:
         """EKS gives a pod its IRSA role when the pod is created: an annotation that comes later does not reach it."""
         known, self._annotations = self._annotations, {}
         for pod in own:

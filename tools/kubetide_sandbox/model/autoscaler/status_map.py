@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import yaml
 
 from kubetide.derive.command_line import Flags
-from kubetide_sandbox.aws.account import ScalingGroup
+from kubetide_sandbox.aws.views import ScalingGroup
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model.autoscaler.backoff import Failure
 from kubetide_sandbox.model.snapshot import Snapshot
@@ -31,15 +31,15 @@ class StatusMap:
     def write(self, flags: Flags, status: Obj) -> None:
         target = config_map_of(flags)
         if not flags.on("write-status-configmap", default=True):
-            return self.remove()
+            self.remove()
+            return
         if (target, status) == self._written and time.monotonic() < self._due:
-            return None
+            return
         now = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S.%f +0000 UTC")
         metadata = {**target["metadata"], "annotations": {"cluster-autoscaler.kubernetes.io/last-updated": now}}
         data = {"status": yaml.safe_dump({"time": now, **status}, sort_keys=False)}
         self._kube.apply({**target, "metadata": metadata, "data": data}, manager="cluster-autoscaler", force=True)
         self._written, self._due = (target, status), time.monotonic() + _HEARTBEAT_SECONDS
-        return None
 
     def remove(self) -> None:
         """As the real one does when it is told to stop."""

@@ -9,7 +9,7 @@ from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group
 from kubetide.spec.quantity import MIB, parse_quantity
 from kubetide.spec.taints import EFFECTS, Taint
-from kubetide_sandbox.aws.account import Nodegroup, ScalingGroup
+from kubetide_sandbox.aws.views import Nodegroup, ScalingGroup
 from kubetide_sandbox.model.eks import machine_labels
 from kubetide_sandbox.model.objects import quantities_of
 
