@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
-import pulumi_policy as crossguard
-from pulumi_policy.proxy import UnknownValueError
 
+from kubetide.installation import needing
 from kubetide_policies.policy import Policy, Settings
 from kubetide_policies.program import UNKNOWN, Program, Resource
 from kubetide_policies.rules import POLICIES
+
+with needing("policies", "the policy pack"):
+    import pulumi_policy as crossguard
+    from pulumi_policy.proxy import UnknownValueError
 
 RECORDER = "record-inputs"
 RECORDER_DESCRIPTION = "Finds nothing itself, but the policies that judge the whole program need it."
