@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from kubetide.capacity.reading import requests_of
+from kubetide.capacity.resources import Resources
 from kubetide.derive.autoscaler import image_minor
 from kubetide.derive.command_line import Flags, parse_flags
 from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed
@@ -31,6 +34,12 @@ def pod_template(resource: Resource) -> dict[str, Any]:
 
 def containers(resource: Resource) -> list[dict[str, Any]]:
     return listed(dig(pod_template(resource), "spec.containers"))
+
+
+def pod_requests_of(resource: Resource) -> Resources | None:
+    """None if they are not known. Raises ValueError for what is no quantity."""
+    sizes = [{"resources": each.get("resources") or {}} for each in containers(resource)]
+    return requests_of({"containers": sizes}) if sizes and is_known(sizes) else None
 
 
 def _image_is(container: dict[str, Any], pattern: str) -> bool:
@@ -95,7 +104,7 @@ class Autoscaler:
         image = self.container.get("image")
         return int(((isinstance(image, str) and image_minor(image)) or self.cluster_version or "1.29").split(".")[1])
 
-    @property
+    @cached_property
     def flags(self) -> Flags:
         """Those that are known."""
         return parse_flags([*listed(self.container.get("command")), *listed(self.container.get("args"))], self.minor)

@@ -1,6 +1,6 @@
 """A program's resources as the policies see them: their inputs, of which a preview knows only some."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -81,54 +81,66 @@ class Resource:
 
 
 class Program:
+    """Policies ask the same for each group and workload, so each kind of question gets an index on first use."""
+
     def __init__(self, resources: Iterable[Resource]) -> None:
         self.resources = list(resources)
-        self._clusters = self.all(*CLUSTERS)
+        self._of_kinds: dict[tuple[str, ...], list[Resource]] = {}
+        self._indexes: dict[Hashable, dict[Hashable, list[Resource]]] = {}
         self._cluster_of: dict[Resource, Resource | None] = {}
 
     def all(self, *kinds: str) -> list[Resource]:
-        return [resource for resource in self.resources if resource.is_a(*kinds)]
+        if kinds not in self._of_kinds:
+            self._of_kinds[kinds] = [resource for resource in self.resources if resource.is_a(*kinds)]
+        return self._of_kinds[kinds]
+
+    def _index(
+        self, question: Hashable, kinds: tuple[str, ...], keys_of: Callable[[Resource], Iterable[Hashable]]
+    ) -> dict[Hashable, list[Resource]]:
+        if (question, kinds) not in self._indexes:
+            index: dict[Hashable, list[Resource]] = {}
+            for resource in self.all(*kinds):
+                for key in set(keys_of(resource)):
+                    index.setdefault(key, []).append(resource)
+            self._indexes[question, kinds] = index
+        return self._indexes[question, kinds]
 
     def referred_to(self, resource: Resource, path: str, *kinds: str) -> list[Resource]:
         """The resources of these kinds that an input names, or was computed from."""
-        value, candidates = resource[path], self.all(*kinds)
-        if isinstance(value, str) and (named := [each for each in candidates if value in each.names()]):
+        value = resource[path]
+        if isinstance(value, str) and (named := self._index("names", kinds, Resource.names).get(value)):
             return named
-        return [each for each in resource.sources.get(path.partition(".")[0], ()) if each in candidates]
+        return [each for each in resource.sources.get(path.partition(".")[0], ()) if each.is_a(*kinds)]
 
     def referring_to(self, target: Resource, kind: str, path: str) -> list[Resource]:
-        return [each for each in self.all(kind) if target in self.referred_to(each, path, target.type)]
+        index = self._index((path, target.type), (kind,), lambda each: self.referred_to(each, path, target.type))
+        return index.get(target, [])
 
     def cluster_of(self, resource: Resource) -> Resource | None:
         """The cluster of this program that the resource belongs to, where that can be told."""
-        if len(self._clusters) == 1:
-            return self._clusters[0]
+        if len(clusters := self.all(*CLUSTERS)) == 1:
+            return clusters[0]
         if resource not in self._cluster_of:
-            found = {each for each in _ancestry(resource, set()) if each in self._clusters}
+            found = {each for each in _ancestry(resource, set()) if each in clusters}
             self._cluster_of[resource] = found.pop() if len(found) == 1 else None
         return self._cluster_of[resource]
 
+    def together(self, resource: Resource, other: Resource) -> bool:
+        """Whether the two are in the same cluster."""
+        cluster = self.cluster_of(resource)
+        if cluster is None and other.type.startswith("kubernetes:") and resource.type.startswith("kubernetes:"):
+            return other.provider is resource.provider
+        return self.cluster_of(other) is cluster
+
     def beside(self, resource: Resource, *kinds: str) -> list[Resource]:
         """The resources of these kinds in the same cluster."""
-        cluster = self.cluster_of(resource)
-
-        def same(other: Resource) -> bool:
-            if cluster is None and other.type.startswith("kubernetes:") and resource.type.startswith("kubernetes:"):
-                return other.provider is resource.provider
-            return self.cluster_of(other) is cluster
-
-        return [each for each in self.all(*kinds) if same(each)]
+        return [each for each in self.all(*kinds) if self.together(resource, each)]
 
     def object(self, near: Resource, kind: str, name: Any, namespace: Any = None) -> Resource | None:
         """A Kubernetes object of the same cluster, by name."""
-        return next(
-            (
-                each
-                for each in self.beside(near, kind)
-                if isinstance(name, str) and each.object_name == name and namespace in (None, each.namespace)
-            ),
-            None,
-        )
+        by_name = self._index("object name", (kind,), lambda each: [each.object_name])
+        named = by_name.get(name, []) if isinstance(name, str) else []
+        return next((each for each in named if self.together(near, each) and namespace in (None, each.namespace)), None)
 
 
 def _ancestry(resource: Resource, seen: set[Resource]) -> Iterator[Resource]:

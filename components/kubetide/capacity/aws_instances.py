@@ -2,15 +2,14 @@
 
 import csv
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class InstanceType:
+# A tuple, since every check builds the whole table and a frozen dataclass is slow to make.
+class InstanceType(NamedTuple):
     name: str
     vcpus: int
     memory_mib: int

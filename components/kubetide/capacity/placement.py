@@ -9,7 +9,7 @@ from kubetide.spec.taints import Taint, Toleration
 
 @dataclass(frozen=True)
 class Pods:
-    """Identical pods. `requests` is one pod's, its pod slot included."""
+    """Identical pods. `requests` is one pod's, its pod slot included. Batches of one name differ only in count."""
 
     name: str
     requests: Resources
@@ -41,7 +41,7 @@ class Group:
 
 def admits(pods: Pods, group: Group) -> bool:
     """Whether selector and taints let the pods onto the group's nodes, whatever their size."""
-    return all(group.labels.get(key) == value for key, value in pods.selector.items()) and all(
+    return pods.selector.items() <= group.labels.items() and all(
         any(toleration.tolerates(taint) for toleration in pods.tolerations) for taint in group.taints if taint.repels
     )
 

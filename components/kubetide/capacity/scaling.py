@@ -1,6 +1,7 @@
 """The Cluster Autoscaler's scale-up, as arithmetic."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kubetide.capacity.balancing import balance
@@ -15,6 +16,8 @@ DEFAULT_CUTOFF = -10
 MAX_NODES_PER_SCALE_UP = 1000
 
 Strategy = Callable[[Iterable[Nodes], Pods], tuple[list[Nodes], int]]
+# By group, the names of the pods that can run on it.
+Runnable = Mapping[str, frozenset[str]]
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,33 @@ def settle(
 ) -> Settled:
     """Places the pods on the groups' nodes, then scales up until that helps no more."""
     pending = place([Nodes(group, group.free, group.size) for group in groups if group.size], pods, spread)
-    while added := scale_up(groups, [p for p in pending if not expendable(p.priority, cutoff)], expanders):
-        groups = [replace(group, size=group.size + added.get(group.name, 0)) for group in groups]
-        # Machines join one by one, so the scheduler fills each before it sees the next.
-        pending = place([Nodes(g, g.free, added[g.name]) for g in groups if g.name in added], pending, fill)
-    left: dict[str, int] = {}
-    for waiting in pending:
-        left[waiting.name] = left.get(waiting.name, 0) + waiting.count
-    return Settled({group.name: group.size for group in groups}, left)
+    runnable = _runnable(groups, pending)
+    sizes, left = {group.name: group.size for group in groups}, Counter[str]()
+    for part, waiting in _unrelated_parts(groups, pending, runnable):
+        while added := _scale_up(part, [p for p in waiting if not expendable(p.priority, cutoff)], runnable, expanders):
+            part = [replace(g, size=g.size + added[g.name]) if g.name in added else g for g in part]
+            # Machines join one by one, so the scheduler fills each before it sees the next.
+            waiting = place([Nodes(g, g.free, added[g.name]) for g in part if g.name in added], waiting, fill)
+        sizes |= {group.name: group.size for group in part}
+        for batch in waiting:
+            left[batch.name] += batch.count
+    return Settled(sizes, dict(left))
+
+
+def _runnable(groups: Sequence[Group], pods: Sequence[Pods]) -> Runnable:
+    return {group.name: frozenset(batch.name for batch in pods if can_run(batch, group)) for group in groups}
+
+
+def _unrelated_parts(
+    groups: Sequence[Group], pods: Sequence[Pods], runnable: Runnable
+) -> Iterator[tuple[list[Group], list[Pods]]]:
+    """Groups that compete for no pod are settled apart, or each scale-up would weigh every group again."""
+    part_of = {batch.name: frozenset([batch.name]) for batch in pods}
+    for names in set(runnable.values()):
+        joined = frozenset[str]().union(*{part_of[name] for name in names})
+        part_of |= dict.fromkeys(joined, joined)
+    for names in dict.fromkeys(part_of.values()):
+        yield [g for g in groups if not names.isdisjoint(runnable[g.name])], [p for p in pods if p.name in names]
 
 
 def place(nodes: Sequence[Nodes], pods: Iterable[Pods], strategy: Strategy = fill) -> list[Pods]:
@@ -63,21 +85,37 @@ def scale_up(
     groups: Sequence[Group], pending: Sequence[Pods], expanders: Sequence[str], limit: int = MAX_NODES_PER_SCALE_UP
 ) -> dict[str, int]:
     """One loop of the autoscaler: the nodes to add, by group. Where it would toss a coin, the first group wins."""
-    growable = [group for group in groups if group.room]
-    runnable = {group.name: {i for i, pods in enumerate(pending) if can_run(pods, group)} for group in growable}
+    return _scale_up(groups, pending, _runnable(groups, pending), expanders, limit)
+
+
+def _scale_up(
+    groups: Sequence[Group],
+    pending: Sequence[Pods],
+    runnable: Runnable,
+    expanders: Sequence[str],
+    limit: int = MAX_NODES_PER_SCALE_UP,
+) -> dict[str, int]:
+    waiting = {batch.name for batch in pending}
+    takes = {group.name: runnable[group.name] & waiting for group in groups if group.room}
+    growable = [group for group in groups if takes.get(group.name)]
+    balanced = defaultdict(list)
+    for group in growable:
+        balanced[group.balance_key].append(group)
 
     def twins(group: Group) -> list[Group]:
         if group.balance_key is None:
             return [group]
-        return [g for g in growable if g.balance_key == group.balance_key and runnable[g.name] >= runnable[group.name]]
+        return [twin for twin in balanced[group.balance_key] if takes[twin.name] >= takes[group.name]]
 
     # Groups of one shape that can run the same pods pack them the same way.
-    estimates: dict[tuple[Resources, frozenset[int], int], Option] = {}
-    options = []
+    estimates: dict[tuple[Resources, frozenset[str], int], Option] = {}
+    options: dict[object, Option] = {}
     for group in growable:
         most = min(limit, sum(twin.room for twin in twins(group)))
-        if (key := (group.free, frozenset(runnable[group.name]), most)) not in estimates:
-            estimates[key] = estimate(group, pending, most)
-        options.append(replace(estimates[key], group=group))
-    best = best_options([option for option in options if option.nodes], expanders)
+        if (packing := (group.free, takes[group.name], most)) not in estimates:
+            estimates[packing] = estimate(group, [batch for batch in pending if batch.name in takes[group.name]], most)
+        # No expander can tell these apart, so only the first could win.
+        if (alike := (packing, group.capacity, group.priority)) not in options:
+            options[alike] = replace(estimates[packing], group=group)
+    best = best_options([option for option in options.values() if option.nodes], expanders)
     return balance(twins(best[0].group), best[0].nodes) if best else {}

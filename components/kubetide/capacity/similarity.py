@@ -28,6 +28,8 @@ IGNORED_LABELS = frozenset(
 
 @dataclass(frozen=True)
 class NodeShape:
+    """`free` is what is left for pods after reservations and DaemonSets."""
+
     capacity: Resources
     allocatable: Resources
     free: Resources

@@ -6,6 +6,7 @@ from dataclasses import replace
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group, Pods, admits, can_run
 from kubetide.checks.groups import group_bounds, too_large
+from kubetide.checks.syntax import Problem
 from kubetide.derive import forecast
 from kubetide.derive.groups import scaling_groups, system_groups
 from kubetide.derive.names import GROUP_LABEL
@@ -15,7 +16,7 @@ from kubetide.spec.autoscaler import EXPANDERS
 from kubetide.spec.quantity import MIB, format_cpu, to_bytes, to_millicores
 
 
-def described(size: Resources) -> str:
+def _described(size: Resources) -> str:
     return f"{format_cpu(size.cpu)} CPU, {size.memory // MIB}Mi" + (f", {size.gpus} GPU" if size.gpus else "")
 
 
@@ -33,7 +34,7 @@ def _placed_by_us(stack: Stack, pods: Pods) -> bool:
     return not stack.cluster.existing if selected is None else selected in stack.node_groups
 
 
-def misfit(pods: Pods, groups: list[Group]) -> tuple[str, str] | None:
+def misfit(pods: Pods, groups: list[Group]) -> Problem:
     """Why one such pod can run in none of the groups, and the fix."""
     if any(can_run(pods, group) for group in groups):
         return None
@@ -43,8 +44,8 @@ def misfit(pods: Pods, groups: list[Group]) -> tuple[str, str] | None:
         admitting, key=lambda group: (group.free.gpus >= pods.requests.gpus, group.free.cpu, group.free.memory)
     )
     return (
-        f"a pod of {described(pods.requests)} fits no node: after reservations and DaemonSets, one of "
-        f"{roomiest.labels.get(GROUP_LABEL, roomiest.name)} has {described(roomiest.free)}",
+        f"a pod of {_described(pods.requests)} fits no node: after reservations and DaemonSets, one of "
+        f"{roomiest.labels.get(GROUP_LABEL, roomiest.name)} has {_described(roomiest.free)}",
         "request less, or give it a group of larger nodes",
     )
 
@@ -79,9 +80,11 @@ def system_pods_have_a_node(stack: Stack) -> Iterator[Finding]:
 
 
 def vpa_fits_a_node(stack: Stack) -> Iterator[Finding]:
+    groups = _groups(stack)
     for name, workload in stack.workloads.items():
-        pods, groups = workload_pods(stack, name), _groups(stack)
-        if workload.vertical and groups and _placed_by_us(stack, pods) and not misfit(pods, groups):
+        if not (workload.vertical and groups):
+            continue
+        if _placed_by_us(stack, pods := workload_pods(stack, name)) and not misfit(pods, groups):
             cpu, memory = workload.vertical.max.cpu or workload.cpu, workload.vertical.max.memory or workload.memory
             largest = replace(pods.requests, cpu=to_millicores(cpu), memory=to_bytes(memory))
             if problem := misfit(replace(pods, requests=largest), groups):
@@ -103,15 +106,17 @@ def group_can_grow(stack: Stack) -> Iterator[Finding]:
         ):
             best = max(fitting, key=lambda group: group.priority or 0)
             waiting.setdefault(best.labels[GROUP_LABEL], {})[name] = pending[pods.name]
+    sizes = forecast.peak(stack, unbounded=waiting).sizes if waiting else {}
     for name, counts in waiting.items():
-        sizes = forecast.peak(stack, unbounded=name).sizes
-        needed = sum(sizes[scaling.name] for scaling in scaling_groups(stack, name))
-        yield Finding.warning(
-            f"nodeGroups.{name}.max",
-            f"peak load needs {needed} nodes, but the group stops at {stack.node_groups[name].max}: "
-            f"{sum(counts.values())} pods of {', '.join(counts)} would stay Pending",
-            f"raise max to {needed}, or lower the workloads' scale.max",
-        )
+        needed, most = sum(sizes[scaling.name] for scaling in scaling_groups(stack, name)), stack.node_groups[name].max
+        # Otherwise its pods waited only because those of another group had spilled into it.
+        if needed > most:
+            yield Finding.warning(
+                f"nodeGroups.{name}.max",
+                f"peak load needs {needed} nodes, but the group stops at {most}: "
+                f"{sum(counts.values())} pods of {', '.join(counts)} would stay Pending",
+                f"raise max to {needed}, or lower the workloads' scale.max",
+            )
 
 
 def placeholders_are_large_enough(stack: Stack) -> Iterator[Finding]:
@@ -130,8 +135,8 @@ def placeholders_are_large_enough(stack: Stack) -> Iterator[Finding]:
             workload = min(served, key=lambda each: served[each].cpu)
             yield Finding.warning(
                 placeholder.name,
-                f"a placeholder ({described(placeholder.requests)}) is smaller than a pod of {workload} "
-                f"({described(served[workload])}), so the room it holds is scattered in gaps too small to use",
+                f"a placeholder ({_described(placeholder.requests)}) is smaller than a pod of {workload} "
+                f"({_described(served[workload])}), so the room it holds is scattered in gaps too small to use",
                 f"write `for: {workload}` and `pods: N`, which gives the placeholders that workload's shape",
             )
 

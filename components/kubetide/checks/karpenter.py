@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubetide.capacity.aws_instances import instance_types
-from kubetide.checks.syntax import cron_problem, in_domain, label_key_problem, label_value_problem
+from kubetide.checks.syntax import Problem, cron_problem, in_domain, label_key_problem, label_value_problem
 from kubetide.derive import karpenter
 from kubetide.derive.groups import instances_of, system_groups
 from kubetide.spec import Finding, Stack
@@ -54,7 +54,7 @@ def one_interruption_handler(stack: Stack) -> Iterator[Finding]:
             yield Finding.error(f"nodeGroups.{name}.kind", TWO_INTERRUPTION_HANDLERS, "use kind: managed")
 
 
-def _requirement_problem(cloud: str, each: Requirement) -> tuple[str, str] | None:
+def _requirement_problem(cloud: str, each: Requirement) -> Problem:
     known = ["karpenter.sh/capacity-type", *(f"karpenter.k8s.{cloud}/{name}" for name in _KNOWN_LABELS[cloud].split())]
     ours = (
         each.key.startswith("karpenter.") or in_domain(each.key, "karpenter.sh") or each.key == "kubernetes.io/hostname"
@@ -129,8 +129,8 @@ def karpenter_preconditions(stack: Stack) -> Iterator[Finding]:
     if stack.cluster.minor < (oldest := {"aws": 29, "selectel": 28}[stack.cluster.cloud]):
         yield Finding.error("cluster.version", f"this Karpenter needs Kubernetes 1.{oldest}", "use a newer version")
     if stack.cluster.cloud == "aws":
-        for name, group in stack.node_groups.items():
-            if stack.cluster.existing and not system_groups(stack) and not group.min and not group.ami_release:
+        for name, group in stack.node_groups.items() if stack.cluster.existing and not system_groups(stack) else ():
+            if not group.min and not group.ami_release:
                 message = "with no static group to remember it by, each new AMI would replace its nodes"
                 yield Finding.error(f"nodeGroups.{name}.amiRelease", message, "state one, such as v20260724")
         return

@@ -1,10 +1,9 @@
 """What an update would do to a running cluster, on either cloud."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from kubetide.derive.groups import ScalingGroup
-from kubetide.derive.live import LiveGroup, first_sizes, may_shrink, nodes_lost, sizes_of
+from kubetide.derive.live import LiveGroup, by_group, first_sizes, may_shrink, nodes_lost, sizes_of
 from kubetide.spec import Finding, Stack
 
 NEW_CLUSTER_FIX = "undo the change; or make a second cluster under another name, and move over to it"
@@ -48,8 +47,8 @@ def ownership(stack: Stack, *, there: bool, by_kubetide: bool, by_this_stack: bo
 
 
 def shrinking(stack: Stack, live: Sequence[LiveGroup]) -> Iterator[Finding]:
-    for name in sorted({each.group for each in live}):
-        if not (lost := nodes_lost(stack, name, live)):
+    for name, own in by_group(live).items():
+        if not (lost := nodes_lost(stack, name, own)):
             continue
         if name not in stack.node_groups:
             fix = "keep the group until its pods have moved, if they have nowhere else to go"
@@ -57,7 +56,7 @@ def shrinking(stack: Stack, live: Sequence[LiveGroup]) -> Iterator[Finding]:
                 f"nodeGroups.{name}", f"the group is being removed: {_nodes(lost)} will go", fix, "shrink"
             )
             continue
-        path, size = f"nodeGroups.{name}.max", sum(sizes_of(name, live).values())
+        path, size = f"nodeGroups.{name}.max", sum(sizes_of(name, own).values())
         message = f"the group has {_nodes(size)} now, and its max and zones leave {size - lost}: {_nodes(lost)}"
         if may_shrink(stack, name):
             yield Finding.warning(path, f"{message} will go", "raise max, if they are needed", "shrink")
@@ -67,13 +66,11 @@ def shrinking(stack: Stack, live: Sequence[LiveGroup]) -> Iterator[Finding]:
 
 
 def replacements(stack: Stack, live: Sequence[LiveGroup], shape_of: Callable[[ScalingGroup], str]) -> Iterator[Finding]:
-    by_name = defaultdict(list)
-    for each in live:
-        by_name[each.name].append(each)
-    for name in sorted(stack.node_groups.keys() & {each.group for each in live}):
-        leaving = sizes_of(name, live).keys() - {scaling.name for scaling in first_sizes(stack, name, live)}
-        for scaling, size in first_sizes(stack, name, live).items():
-            found = by_name[scaling.name]
+    for name, own in by_group(live).items():
+        sizes = first_sizes(stack, name, own) if name in stack.node_groups else {}
+        leaving = {each.name for each in own} - {scaling.name for scaling in sizes}
+        for scaling, size in sizes.items():
+            found = [each for each in own if each.name == scaling.name]
             matching = [each.id for each in found if each.shape == shape_of(scaling)]
             if not matching and (found or leaving):
                 message = f"{scaling.name} will be replaced: the new group comes first, with {_nodes(size)}"

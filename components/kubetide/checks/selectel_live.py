@@ -9,7 +9,7 @@ from kubetide.checks.selectel_cluster import reserved_range_problem
 from kubetide.checks.selectel_groups import scale_to_zero_problem
 from kubetide.derive import karpenter, mks
 from kubetide.derive.groups import ScalingGroup, scaling_groups
-from kubetide.derive.live import LiveGroup, first_sizes
+from kubetide.derive.live import LiveGroup, by_group, first_sizes
 from kubetide.spec import Finding, Stack
 from kubetide.spec.quantity import GIB, MIB, to_bytes, to_millicores
 
@@ -139,10 +139,12 @@ def _group_quota(stack: Stack, live: LiveProject) -> Iterator[Finding]:
     at_first: Counter[tuple[str, str]] = Counter()
     at_most: Counter[tuple[str, str]] = Counter()
     held: Counter[tuple[str, str]] = Counter()
+    running = by_group(live.groups)
     for name in stack.node_groups:
-        for scaling, size in first_sizes(stack, name, live.groups).items():
+        own = running.get(name, [])
+        for scaling, size in first_sizes(stack, name, own).items():
             same = (scaling.name, scaling.zones, _shape_of(stack, scaling))
-            staying = sum(each.size for each in live.groups if (each.name, each.zones, each.shape) == same)
+            staying = sum(each.size for each in own if (each.name, each.zones, each.shape) == same)
             for quota, amount in _per_node(stack, name).items():
                 key = quota, scaling.zones[0]
                 held[key] += amount * staying

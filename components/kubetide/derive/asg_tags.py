@@ -1,7 +1,7 @@
 """The tags through which the Cluster Autoscaler finds a group, and models it while it is empty."""
 
-from kubetide.derive.groups import ScalingGroup, node_labels
-from kubetide.derive.names import ZONE_LABEL
+from kubetide.derive.groups import ScalingGroup, template_labels
+from kubetide.derive.names import GROUP_LABEL
 from kubetide.derive.shapes import node_shape
 from kubetide.spec import Stack
 from kubetide.spec.quantity import GIB
@@ -32,9 +32,8 @@ def discovery_tags(cluster: str) -> dict[str, str]:
 
 def autoscaler_tags(stack: Stack, scaling: ScalingGroup) -> dict[str, str]:
     group = stack.node_groups[scaling.group]
-    labels = node_labels(stack, scaling.group) | ({ZONE_LABEL: scaling.zones[0]} if len(scaling.zones) == 1 else {})
     tags = discovery_tags(stack.cluster.name)
-    tags |= {f"{TEMPLATE}/label/{key}": value for key, value in labels.items()}
+    tags |= {f"{TEMPLATE}/label/{key}": value for key, value in template_labels(stack, scaling).items()}
     # The autoscaler splits this tag at the colon and drops it without one, so an empty value keeps its colon.
     tags |= {f"{TEMPLATE}/taint/{taint.key}": f"{taint.value}:{taint.effect}" for taint in group.taints}
     if shape := node_shape(stack, scaling.group):
@@ -59,5 +58,5 @@ def group_tags(stack: Stack, scaling: ScalingGroup) -> dict[str, str]:
 def instance_tags(stack: Stack, name: str) -> dict[str, str]:
     """A self-managed node cannot join without the cluster's tag; EKS adds that itself to managed ones."""
     cluster = stack.cluster.name
-    tags = {"Name": f"{cluster}-{name}"} | owner_tags(stack) | {"kubetide/group": name}
+    tags = {"Name": f"{cluster}-{name}"} | owner_tags(stack) | {GROUP_LABEL: name}
     return tags | ({f"kubernetes.io/cluster/{cluster}": "owned"} if stack.node_groups[name].kind == "asg" else {})

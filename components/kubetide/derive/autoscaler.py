@@ -66,9 +66,8 @@ def expanders(stack: Stack) -> list[str]:
 
 
 def prioritised(stack: Stack) -> list[str]:
-    return sorted(
-        {key.lstrip("@").partition("@")[0] for key, _, _, priority in _all_groups(stack) if priority is not None}
-    )
+    groups = (*stack.node_groups.items(), *stack.autoscaler.existing_groups.items())
+    return sorted({name for name, group in groups if group.priority is not None})
 
 
 def is_explicit(stack: Stack) -> bool:

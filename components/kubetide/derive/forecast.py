@@ -1,5 +1,6 @@
 """The stack in the terms of the capacity model: which groups there are, and how far they grow."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 
@@ -9,8 +10,8 @@ from kubetide.derive import karpenter
 from kubetide.derive.autoscaler import expanders
 from kubetide.derive.charts import pod_scaling_charts, proportional
 from kubetide.derive.charts.karpenter import controller_pods
-from kubetide.derive.groups import node_labels, scaling_groups
-from kubetide.derive.names import GROUP_LABEL, ZONE_LABEL
+from kubetide.derive.groups import scaling_groups, template_labels
+from kubetide.derive.names import GROUP_LABEL
 from kubetide.derive.pods import autoscaler_pod, workload_pods
 from kubetide.derive.shapes import node_shape
 from kubetide.spec import Stack
@@ -26,9 +27,7 @@ def model_groups(stack: Stack) -> list[Group]:
             name=scaling.name,
             capacity=shape.capacity,
             free=shape.free,
-            labels=shape.labels
-            | node_labels(stack, name)
-            | ({ZONE_LABEL: scaling.zones[0]} if len(scaling.zones) == 1 else {}),
+            labels={**shape.labels, **template_labels(stack, scaling)},
             taints=tuple(group.taints),
             size=scaling.min,
             max=scaling.max,
@@ -55,10 +54,10 @@ def node_autoscaler_pods(stack: Stack) -> list[Pods]:
     return [autoscaler_pod(stack)] if stack.cluster.cloud == "aws" else []
 
 
-def peak(stack: Stack, unbounded: str | None = None) -> Settled:
-    """Every workload at its maximum, once the placeholders have given way. One group's max can be lifted."""
+def peak(stack: Stack, unbounded: Collection[str] = ()) -> Settled:
+    """Every workload at its maximum, once the placeholders have given way. Some groups' max can be lifted."""
     groups = [
-        replace(group, max=MAX_NODES) if group.labels[GROUP_LABEL] == unbounded else group
+        replace(group, max=MAX_NODES) if group.labels[GROUP_LABEL] in unbounded else group
         for group in model_groups(stack)
     ]
     pods = system_pods(stack) + [workload_pods(stack, name) for name in sorted(stack.workloads)]

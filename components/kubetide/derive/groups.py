@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kubetide.capacity.aws_instances import InstanceType, instance_types
-from kubetide.derive.names import ACCELERATOR_LABEL, GROUP_LABEL, SELF_MANAGED_LABEL
+from kubetide.derive.names import ACCELERATOR_LABEL, GROUP_LABEL, SELF_MANAGED_LABEL, ZONE_LABEL
 from kubetide.spec import NodeGroupSpec, Stack
 
 
@@ -63,6 +63,11 @@ def node_labels(stack: Stack, name: str) -> dict[str, str]:
         # Until the device plugin reports the GPUs, only this label keeps the autoscaler from adding more nodes.
         labels[ACCELERATOR_LABEL] = f"nvidia-{instances[0].gpu_model}"
     return dict(sorted((group.labels | labels).items()))
+
+
+def template_labels(stack: Stack, scaling: ScalingGroup) -> dict[str, str]:
+    """Those that a node is known to get before it exists."""
+    return node_labels(stack, scaling.group) | ({ZONE_LABEL: scaling.zones[0]} if len(scaling.zones) == 1 else {})
 
 
 def system_groups(stack: Stack) -> list[str]:

@@ -25,6 +25,14 @@ class LiveGroup:
         return self.name.partition("@")[0]
 
 
+def by_group(live: Sequence[LiveGroup]) -> dict[str, list[LiveGroup]]:
+    """In the order of the groups' names."""
+    found: dict[str, list[LiveGroup]] = {}
+    for each in sorted(live, key=lambda each: each.group):
+        found.setdefault(each.group, []).append(each)
+    return found
+
+
 def sizes_of(group: str, live: Sequence[LiveGroup]) -> dict[str, int]:
     """By scaling group. A replacement that was interrupted leaves two of one name."""
     sizes: dict[str, int] = {}

@@ -45,8 +45,8 @@ def shape_of(stack: Stack, scaling: ScalingGroup) -> str:
 
 def min_changes(stack: Stack, scaling: ScalingGroup, live: Sequence[LiveGroup]) -> bool:
     """For an ASG that stays: whether its min differs from the one last declared, and so from the state's."""
-    same = [each for each in live if (each.name, each.shape) == (scaling.name, shape_of(stack, scaling))]
-    return any(each.declared_min != str(scaling.min) for each in same)
+    same = scaling.name, shape_of(stack, scaling)
+    return any(each.declared_min != str(scaling.min) for each in live if (each.name, each.shape) == same)
 
 
 def boot_of(stack: Stack, name: str, release: str) -> str:

@@ -1,9 +1,11 @@
 """How much one node of a group holds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache
 
 from kubetide.capacity import aws_nodes, selectel_nodes
 from kubetide.capacity.resources import Resources
+from kubetide.capacity.similarity import NodeShape
 from kubetide.derive.addons import EBS_CSI
 from kubetide.derive.groups import instances_of
 from kubetide.spec import NodeGroupSpec, Stack
@@ -14,26 +16,22 @@ TERMINATION_HANDLER_REQUESTS = Resources(cpu=10, memory=64 * MIB, pods=1)
 _EBS_CSI_NODE_REQUESTS = Resources(cpu=30, memory=120 * MIB, pods=1)
 
 
-@dataclass(frozen=True)
-class NodeShape:
-    """`free` is what is left for pods after reservations and DaemonSets; `labels` are those the kubelet adds."""
-
-    capacity: Resources
-    allocatable: Resources
-    free: Resources
-    labels: dict[str, str]
-
-
 def node_shape(stack: Stack, name: str) -> NodeShape | None:
-    """None where the stack does not say, which the checks report."""
-    group = stack.node_groups[name]
+    """With the labels that the kubelet adds. None where the stack does not say, which the checks report."""
+    group, theirs = stack.node_groups[name], _users_daemon_sets(stack)
     shape = _selectel_shape(group) if stack.cluster.cloud == "selectel" else _aws_shape(stack, group)
-    theirs = [
-        Resources(cpu=to_millicores(each.cpu), memory=to_bytes(each.memory), pods=1)
-        for each in stack.workloads.values()
-        if each.kind == "DaemonSet" and each.group in (None, name)
-    ]
-    return shape and replace(shape, free=shape.free - sum(theirs, Resources()))
+    return shape and replace(shape, free=shape.free - theirs.get(None, Resources()) - theirs.get(name, Resources()))
+
+
+@lru_cache(maxsize=4)
+def _users_daemon_sets(stack: Stack) -> dict[str | None, Resources]:
+    """What they take of a node, by the group that they keep to."""
+    taken: dict[str | None, Resources] = {}
+    for each in stack.workloads.values():
+        if each.kind == "DaemonSet":
+            pod = Resources(cpu=to_millicores(each.cpu), memory=to_bytes(each.memory), pods=1)
+            taken[each.group] = taken.get(each.group, Resources()) + pod
+    return taken
 
 
 def _selectel_shape(group: NodeGroupSpec) -> NodeShape | None:

@@ -142,7 +142,7 @@ def one_node_autoscaler(program: Program) -> Violations:
     for index, each in enumerate(scalers):
         for earlier in scalers[:index]:
             # A chart's objects are the chart's own autoscaler, not a second.
-            if earlier in program.beside(each, earlier.type) and f"{earlier.type}$" not in each.urn:
+            if program.together(each, earlier) and f"{earlier.type}$" not in each.urn:
                 yield each, (f"it and {earlier.name} would both add nodes for the same pods", "keep one of them")
 
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from kubetide.capacity.reading import requests_of, resources_of
+from kubetide.capacity.reading import resources_of
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Pods
 from kubetide.checks.capacity import misfit
@@ -14,10 +15,10 @@ from kubetide.checks.karpenter import TWO_INTERRUPTION_HANDLERS
 from kubetide.checks.pod_scaling import EXTERNAL_API_TWICE, TWO_SCALERS, vpa_conflict_problem, zero_problem
 from kubetide.checks.sharing import quota_problem
 from kubetide.derive.quotas import with_surge
-from kubetide_policies.pods import HELM, containers, installs_chart
+from kubetide_policies.node_sizes import NodeSizes
+from kubetide_policies.pods import HELM, containers, installs_chart, pod_requests_of
 from kubetide_policies.policy import Policy, Problems, Violations
 from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed, number
-from kubetide_policies.rules.headroom import nodes_beside
 from kubetide_policies.rules.pods import HPA, SCALERS, scaled
 
 VPA = "VerticalPodAutoscaler"
@@ -179,19 +180,18 @@ def one_interruption_handler(program: Program) -> Violations:
             yield resource, (TWO_INTERRUPTION_HANDLERS, "remove the handler")
 
 
-def _requests(workload: Resource) -> Resources | None:
-    sizes = {"containers": [{"resources": each.get("resources") or {}} for each in containers(workload)]}
-    try:
-        return requests_of(sizes) if sizes["containers"] and is_known(sizes) else None
-    except ValueError:
-        return None
-
-
 def _quantities(values: Any) -> Resources:
     try:
         return resources_of(values) if isinstance(values, dict) and is_known(values) else Resources()
     except ValueError:
         return Resources()
+
+
+def _most_pods(workload: Resource, scalers_max: int | None) -> int:
+    if scalers_max:
+        return with_surge(scalers_max, workload.type.rpartition(":")[2])
+    replicas = number(workload["spec.replicas"])
+    return 1 if replicas is None else replicas
 
 
 def quota_holds_the_peak(program: Program) -> Violations:
@@ -206,27 +206,20 @@ def quota_holds_the_peak(program: Program) -> Violations:
             continue
         need = Resources()
         for each in program.beside(quota, "Deployment", "StatefulSet"):
-            if each.namespace == quota.namespace and (one := _requests(each)):
-                count = most.get(each) or number(each["spec.replicas"])
-                need += one * (
-                    with_surge(count, each.type.rpartition(":")[2])
-                    if each in most and count
-                    else 1
-                    if count is None
-                    else count
-                )
-        yield (
-            quota,
-            quota_problem(_quantities({key.removeprefix("requests."): value for key, value in hard.items()}), need),
-        )
+            with suppress(ValueError):
+                if each.namespace == quota.namespace and (one := pod_requests_of(each)):
+                    need += one * _most_pods(each, most.get(each))
+        allowed = _quantities({key.removeprefix("requests."): value for key, value in hard.items()})
+        yield quota, quota_problem(allowed, need)
 
 
 def vpa_fits_a_node(program: Program) -> Violations:
     """A VPA's upper bound fits a node."""
+    nodes = NodeSizes(program)
     for vpa in program.all(VPA):
         for each in _container_policies(vpa):
-            if nodes := nodes_beside(program, vpa):
-                yield vpa, misfit(Pods(vpa.name, replace(_quantities(each.get("maxAllowed")), pods=1), 1), nodes)
+            if theirs := nodes.open_to(vpa):
+                yield vpa, misfit(Pods(vpa.name, replace(_quantities(each.get("maxAllowed")), pods=1), 1), theirs)
 
 
 POLICIES = [

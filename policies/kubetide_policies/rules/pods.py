@@ -12,8 +12,8 @@ HPA = "HorizontalPodAutoscaler"
 SCALERS = (HPA, "ScaledObject")
 
 
-def target_of(program: Program, scaler: Resource, path: str = "spec.scaleTargetRef") -> Resource | None:
-    kind, name = scaler[f"{path}.kind"] or "Deployment", scaler[f"{path}.name"]
+def _target_of(program: Program, scaler: Resource) -> Resource | None:
+    kind, name = scaler["spec.scaleTargetRef.kind"] or "Deployment", scaler["spec.scaleTargetRef.name"]
     if not isinstance(kind, str):
         return None
     by_source = program.referred_to(scaler, "spec", kind) if name is UNKNOWN else []
@@ -21,7 +21,7 @@ def target_of(program: Program, scaler: Resource, path: str = "spec.scaleTargetR
 
 
 def scaled(program: Program) -> Iterator[tuple[Resource, Resource]]:
-    return ((scaler, target) for scaler in program.all(*SCALERS) if (target := target_of(program, scaler)))
+    return ((scaler, target) for scaler in program.all(*SCALERS) if (target := _target_of(program, scaler)))
 
 
 def pod_requests(resource: Resource) -> Problems:
@@ -52,31 +52,41 @@ def hpa_target(resource: Resource) -> Problems:
         yield DAEMON_SET_IS_SCALED
 
 
-def _fewest_pods(program: Program, budget: Resource) -> int | None:
+def _selected(program: Program, budget: Resource) -> Iterator[Resource]:
     wanted = budget["spec.selector.matchLabels"]
-    if not isinstance(wanted, dict) or not is_known(wanted):
-        return None
-    counts = {}
-    for each in program.beside(budget, "Deployment", "StatefulSet"):
-        labels = dig(pod_template(each), "metadata.labels")
-        if each.namespace == budget.namespace and isinstance(labels, dict) and wanted.items() <= labels.items():
-            counts[each] = 1 if each["spec.replicas"] is None else each["spec.replicas"]
-    for scaler in program.beside(budget, *SCALERS):
-        target = target_of(program, scaler)
-        if target is None and not is_known([scaler["spec.scaleTargetRef"], scaler.namespace]):
-            return None
-        if target is None and any(each.object_name is UNKNOWN for each in counts):
-            return None
+    if isinstance(wanted, dict) and is_known(wanted):
+        for each in program.all("Deployment", "StatefulSet"):
+            labels = each["spec.template.metadata.labels"]
+            matches = isinstance(labels, dict) and wanted.items() <= labels.items()
+            if matches and each.namespace == budget.namespace and program.together(budget, each):
+                yield each
+
+
+def _aim_is_known(scaler: Resource) -> bool:
+    return is_known([scaler["spec.scaleTargetRef"], scaler.namespace])
+
+
+def _fewest_pods(program: Program, budget: Resource, targets: dict[Resource, Resource | None]) -> int | None:
+    """`targets` is by scaler."""
+    counts = {
+        each: 1 if each["spec.replicas"] is None else each["spec.replicas"] for each in _selected(program, budget)
+    }
+    unnamed = any(each.object_name is UNKNOWN for each in counts)
+    for scaler, target in targets.items():
         if target in counts:
             counts[target] = scaler["spec.minReplicas"] or scaler["spec.minReplicaCount"] or 1
+        elif target is None and program.together(budget, scaler) and (unnamed or not _aim_is_known(scaler)):
+            return None
     return sum(counts.values()) if counts and is_known(list(counts.values())) else None
 
 
 def disruption_budget(program: Program) -> Violations:
     """A disruption budget allows an eviction, even at the workload's minimum."""
+    targets = {scaler: _target_of(program, scaler) for scaler in program.all(*SCALERS)}
     for budget in program.all("PodDisruptionBudget"):
-        limits = budget["spec.maxUnavailable"], budget["spec.minAvailable"]
-        yield budget, budget_problem(*limits, _fewest_pods(program, budget))
+        min_available = budget["spec.minAvailable"]
+        fewest = _fewest_pods(program, budget, targets) if min_available else None
+        yield budget, budget_problem(budget["spec.maxUnavailable"], min_available, fewest)
 
 
 POLICIES = [

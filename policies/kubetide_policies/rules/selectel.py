@@ -1,5 +1,7 @@
 """Selectel MKS: kubetide's own resources, and those of Selectel's provider."""
 
+from collections import defaultdict
+
 from kubetide.checks.selectel_groups import gpu_drivers_problem, scale_to_zero_problem
 from kubetide_policies.node_groups import MKS, bounds
 from kubetide_policies.pods import runs_cluster_autoscaler
@@ -9,12 +11,15 @@ from kubetide_policies.program import Program, Resource
 
 def scale_to_zero(program: Program) -> Violations:
     """A group can be empty only while other groups keep two nodes."""
+    minima: dict[Resource | None, list[int | None]] = defaultdict(list)
     for group in program.all(*MKS):
-        if group["enableAutoscale"] is True and group["autoscaleMinNodes"] == 0:
-            others = [bounds(each) for each in program.beside(group, *MKS) if each is not group]
-            # A cluster from elsewhere may have groups that are out of sight.
-            if program.cluster_of(group) and None not in others:
-                yield group, scale_to_zero_problem(sum(each[0] for each in others if each))
+        minima[program.cluster_of(group)].append((bounds(group) or (None,))[0])
+    # A cluster from elsewhere may have groups that are out of sight.
+    kept = {cluster: sum(filter(None, each)) for cluster, each in minima.items() if cluster and None not in each}
+    for group in program.all(*MKS):
+        cluster = program.cluster_of(group)
+        if cluster in kept and group["enableAutoscale"] is True and group["autoscaleMinNodes"] == 0:
+            yield group, scale_to_zero_problem(kept[cluster])
 
 
 def gpu_drivers(resource: Resource, settings: Settings) -> Problems:

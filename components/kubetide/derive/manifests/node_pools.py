@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from kubetide.derive import mks, user_data
@@ -60,10 +61,11 @@ def _requirements(stack: Stack, group: NodeGroupSpec) -> list[Manifest]:
     return ours + [present(**each.model_dump(by_alias=True)) for each in stated]
 
 
-def _weight(stack: Stack, group: NodeGroupSpec) -> int | None:
-    """Karpenter takes 1 to 100, so the priorities are ranked."""
+@lru_cache(maxsize=4)
+def _weights(stack: Stack) -> dict[int | None, int]:
+    """By priority. Karpenter takes 1 to 100, so the priorities are ranked."""
     ranked = sorted({each.priority for each in stack.node_groups.values() if each.priority is not None})
-    return None if group.priority is None else min(100, ranked.index(group.priority) + 1)
+    return {priority: min(100, rank) for rank, priority in enumerate(ranked, 1)}
 
 
 def node_pool(stack: Stack, name: str) -> Manifest:
@@ -84,7 +86,7 @@ def node_pool(stack: Stack, name: str) -> Manifest:
         limits={"cpu": str(cpus * nodes), "memory": format_bytes(memory * nodes)}
         | ({GPU_RESOURCE: str(gpus * nodes)} if gpus else {}),
         disruption=present(**disruption.model_dump(by_alias=True) | {"budgets": budgets}),
-        weight=_weight(stack, group),
+        weight=_weights(stack).get(group.priority),
     )
     return manifest(
         "karpenter.sh/v1", "NodePool", object_name(name), labels={GROUP_LABEL: name}, annotations=_PATIENT, spec=spec

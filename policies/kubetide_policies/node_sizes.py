@@ -1,0 +1,59 @@
+"""What a new node of each of a program's groups has room for."""
+
+from functools import cached_property
+from typing import Any
+
+from kubetide.capacity import aws_nodes, selectel_nodes
+from kubetide.capacity.placement import Group
+from kubetide.capacity.resources import Resources
+from kubetide.spec.quantity import GIB, MIB
+from kubetide_policies.node_groups import ASG, MANAGED, MKS, AwsGroup, is_node_group
+from kubetide_policies.pods import pod_template, runs_karpenter
+from kubetide_policies.program import UNKNOWN, Program, Resource, dig, number
+
+# Disks are left out of the question by making them larger than any request.
+_ANY_DISK = 1024**2 * GIB
+
+
+class NodeSizes:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def open_to(self, workload: Resource) -> list[Group]:
+        """A node of each group that it may run on; none at all if the size of one is out of sight."""
+        if not (cluster := self._program.cluster_of(workload)):
+            return []
+        selector = dig(pod_template(workload), "spec.nodeSelector")
+        nodes = [
+            node
+            for group, node in self._nodes.items()
+            if self._program.cluster_of(group) is cluster and not _ruled_out(group["labels"], selector)
+        ]
+        return list(filter(None, nodes)) if all(nodes) else []
+
+    @cached_property
+    def _nodes(self) -> dict[Resource, Group | None]:
+        if any(map(runs_karpenter, self._program.resources)):
+            return {}
+        rooms = {each: self._free_room(each) for each in self._program.all(MANAGED, ASG, *MKS) if is_node_group(each)}
+        return {each: Group(each.name, free, free, {}, (), 0, 1) if free else None for each, free in rooms.items()}
+
+    def _free_room(self, group: Resource) -> Resources | None:
+        if group.is_a(*MKS):
+            cpus, memory = number(group["cpus"]), number(group["ramMb"])
+            if not (cpus and memory):
+                return None
+            capacity = selectel_nodes.node_capacity(cpus, memory * MIB, 0, _ANY_DISK)
+            return selectel_nodes.node_allocatable(capacity) - selectel_nodes.DAEMONSET_REQUESTS
+        if not (instances := AwsGroup(self._program, group).instances):
+            return None
+        return aws_nodes.node_allocatable(instances[0], _ANY_DISK, group.is_a(MANAGED)) - aws_nodes.DAEMONSET_REQUESTS
+
+
+def _ruled_out(labels: Any, selector: Any) -> bool:
+    if not (isinstance(labels, dict) and isinstance(selector, dict)):
+        return False
+    return any(
+        key in labels and UNKNOWN not in (value, labels[key]) and labels[key] != value
+        for key, value in selector.items()
+    )
