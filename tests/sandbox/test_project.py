@@ -29,9 +29,9 @@ def test_the_copy_keeps_each_value_as_spelled_and_drops_the_users_secrets_provid
     path = tmp_path / "Pulumi.dev.yaml"
     path.write_text(STACK_FILE)
     copy = sandbox_config(path)
-    expected = yaml.safe_load(STACK_FILE)["config"] | {"aws:secretKey": ENCRYPTED_PLACEHOLDER}
-    assert yaml.safe_load(copy) == {"config": expected}
-    assert {"version: 1.30", 'quoted: "1.30"', "flag: yes", "octal: 010"} <= set(map(str.strip, copy.splitlines()))
+    cluster = {"version": 1.3, "quoted": "1.30", "flag": "yes", "octal": 8, "empty": None, "tags": {"secure": True}}
+    assert yaml.safe_load(copy) == {"config": {"aws:secretKey": ENCRYPTED_PLACEHOLDER, "kubetide:cluster": cluster}}
+    assert {'"version": 1.30', '"octal": 010'} <= set(map(str.strip, copy.splitlines()))
 
 
 def test_no_aws_setting_that_leads_outside_reaches_the_engine(tmp_path):

@@ -1,87 +1,115 @@
+import pulumi
 import pytest
 
+from kubetide import stack_from_config
+from kubetide.checks import check_parsed
 from kubetide.spec import StackError, load_stack
+from kubetide.spec.parse import parse_config
 from kubetide.spec.quantity import format_bytes, parse_quantity, to_bytes, to_millicores
-from tests.support import sample
-
-BURST = sample("burst").read_text()
-
-
-def load(tmp_path, text):
-    path = tmp_path / "Pulumi.test.yaml"
-    path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return load_stack(path)
+from kubetide.spec.stack_file import parse_file, read_config
+from kubetide_sandbox.stack_config import sandbox_config
+from tests.spec.spellings import CLEAN, SAME, WRONG, edited
+from tests.support import config
 
 
-@pytest.mark.parametrize("written", ["1.30", "1.3", '"1.30"', '"1.3"', "v1.30", '" 1.30 "'])
-def test_an_unquoted_1_30_is_never_another_version(tmp_path, written):
-    assert load(tmp_path, BURST.replace('"1.35"', written)).cluster.version == "1.30"
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        path = tmp_path / "Pulumi.test.yaml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return save
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        BURST.replace("\n", "\r\n"),
-        "\ufeff" + BURST,
-        BURST.encode("utf-16"),
-        "---\n" + BURST + "encryptionsalt: v1:abc\n",
-        BURST.replace("min: 3", 'min: "3"'),
-        BURST.replace("[t3.medium]", "T3.Medium"),
-        BURST.replace("cloud: aws", 'cloud: " AWS"'),
-        BURST.replace("cpu: 500m", "cpu: 0.5").replace("512Mi", "0.5Gi"),
-        BURST + "  kubetide:autoscaler:\n",
-        BURST.replace("min: 3", "<<: [{min: 3}, {min: 9, max: 1}]\n      labels:"),
-        BURST.replace("min: 15", "min: &n 15").replace("pods: 15", "pods: *n"),
-    ],
-    ids=range(11),
-)
-def test_other_spellings_give_the_same_stack(tmp_path, text):
-    assert load(tmp_path, text) == load_stack(sample("burst"))
+def refusal(path):
+    with pytest.raises(StackError) as refused:
+        load_stack(path)
+    (finding,) = refused.value.findings
+    return finding
 
 
-def test_label_values_are_read_as_pulumi_reads_them(tmp_path):
-    labels = "labels: {a: yes, b: off, c: True, d: 7, e: 2026-01-02}\n      min: 3"
-    group = load(tmp_path, BURST.replace("min: 3", labels)).node_groups["general"]
-    assert group.labels == {"a": "yes", "b": "off", "c": "true", "d": "7", "e": "2026-01-02"}
+@pytest.mark.parametrize("name", SAME)
+def test_other_spellings_give_the_same_stack_in_the_sandbox_too(saved, name):
+    clean, path = load_stack(saved(CLEAN)), saved(SAME[name])
+    assert load_stack(path) == clean
+    assert load_stack(saved(sandbox_config(path))) == clean
 
 
-LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
+@pytest.mark.parametrize("name", WRONG)
+def test_a_mistake_gets_one_message_with_its_line_and_cause(saved, name):
+    edit, line, said = WRONG[name]
+    finding = refusal(saved(edited(edit)))
+    assert said in str(finding)
+    assert f" (line {line}): " in str(finding)
+
+
+def test_a_rules_finding_has_the_line_of_its_path_or_of_what_holds_it(saved):
+    text = edited(
+        (
+            'labels: {tier: "7",',
+            "labels:\n        tier: a\n        tier.example.com/a: b c\n      karpenter: {}\n      #",
+        ),
+        ('["workload=batch:NoSchedule"]', "\n        - a:NoSchedule\n        - b c:NoSchedule"),
+        ("      min: 1\n", "      <<:\n        min: 11\n"),
+    )
+    lines = text.splitlines()
+    found = {finding.path: lines[finding.line - 1].strip() for finding in check_parsed(parse_file(saved(text)))}
+    assert found == {
+        "nodeGroups.batch.labels.tier.example.com/a": "tier.example.com/a: b c",
+        "nodeGroups.batch.taints": "taints:",
+        "nodeGroups.general.min": "min: 11",
+    }
+
+
+def test_an_item_of_a_list_has_its_own_line(saved):
+    taints = ('["workload=batch:NoSchedule"]', "\n        - a:NoSchedule\n        - b:Never")
+    assert refusal(saved(edited(taints))).line == 22
+
+
+def doubling(step):
+    return "a0: &a0 {x: x}\n" + "".join(f"a{n}: &a{n} {step.replace('@', f'*a{n - 1}')}\n" for n in range(1, 60))
 
 
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (BURST.replace("      min: 3", "\tmin: 3"), "yaml:11: YAML does not allow a tab"),
-        (BURST.replace("min: 3", "min: 3\n      min: 4"), "yaml:12: the key min is there twice"),
-        (BURST.replace("min: 3", "min: 010"), "octal number 8"),
-        (BURST.replace("min: 3", "min: true"), "true is not a number"),
-        (BURST.replace("min: 3", "labels: {v: 1.10}\n      min: 3"), "put it in quotes"),
-        (BURST.replace("512Mi", "512m"), "write 512Mi"),
-        (BURST.replace("512Mi", "512"), "without a unit means bytes"),
-        (BURST.replace("512Mi", "512MB"), "write it like 512Mi"),
-        (BURST.replace("500m", "0,5"), "decimal comma"),
-        (BURST.replace('"1.35"', "1.35.2"), "the minor alone"),
-        (BURST.replace("instanceTypes", "instance_types"), "did you mean instanceTypes?"),
-        (BURST.replace("kubetide:headroom", "kubetide:headrom"), "did you mean kubetide:headroom?"),
-        (BURST.replace("kubetide:headroom", "kubtide:headroom"), "did you mean kubetide:headroom?"),
-        (BURST.replace("  kubetide:headroom", "kubetide:headroom"), "indent it under"),
-        (BURST.replace("  aws:region: ap-northeast-2\n", ""), "aws:region is missing"),
-        (BURST.replace("cpu: 500m", "cpu: 500m\n      env: {A: {secure: 'v1:abc'}}"), "Pulumi secret"),
-        (BURST + "---\nconfig: {}\n", "only the first YAML document"),
-        (BURST.replace("min: 3", "min:\xa03"), "yaml:11: YAML takes a no-break space"),
         ("", "no `config` map"),
         (b"config: {a: \xe9}", "not in UTF-8"),
         ("config: " + "[" * 40 + "]" * 40, "nested too deeply"),
-        (LAUGHS, "larger than 100 KiB"),
-        (BURST + "#" * 2**20, "larger than 1 MiB"),
+        (doubling("[[[[@]]]]"), "nested too deeply"),
+        (f"config:\n  kubetide:cluster: '{'[' * 5000}'", "nested too deeply"),
+        (doubling("[@, @]"), "larger than 100 KiB"),
+        (doubling("{<<: [@, @]}"), "larger than 100 KiB"),
+        (edited(("0.25", "x" * 110_000)), "108 KiB as JSON"),
+        (edited(("0.25", "&" * 20_000)), "as Pulumi escapes it"),
+        (CLEAN + "#" * 2**20, "larger than 1 MiB"),
     ],
-    ids=range(23),
+    ids=range(10),
 )
-def test_a_malformed_file_gets_one_message_with_the_cause(tmp_path, text, said):
-    with pytest.raises(StackError) as refusal:
-        load(tmp_path, text)
-    assert len(refusal.value.findings) == 1
-    assert said in str(refusal.value)
+def test_a_file_that_is_no_stack_or_past_a_limit_is_refused(saved, text, said):
+    assert said in str(refusal(saved(text)))
+
+
+def test_with_no_file_to_tell_1_1_from_1_10_a_fraction_is_no_text():
+    (finding,) = parse_config(config(cluster={"tags": {"v": 1.1}})).findings
+    assert (finding.path, finding.fix) == ("cluster.tags.v", "put it in quotes")
+
+
+def test_a_program_takes_spellings_from_its_file_but_never_values(saved, tmp_path, monkeypatch):
+    handed = read_config(saved(edited(('"12.4"', "12.4"), ("min: 1\n", "min: 3\n"))))
+    saved(edited(('"12.4"', "12.4"), ("min: 1\n", "min: 010\n")))
+    (tmp_path / "Pulumi.yaml").write_text("name: shop\nmain: program\n")
+    (tmp_path / "program").mkdir()
+    monkeypatch.chdir(tmp_path / "program")
+    monkeypatch.setattr(pulumi, "get_stack", lambda: "test")
+    monkeypatch.setattr(pulumi.runtime, "get_config", handed.get)
+    stack = stack_from_config()
+    assert (stack.cluster.tags["cuda"], stack.node_groups["general"].min) == ("12.4", 3)
+
+    handed["kubetide:cluster"]["tags"]["cuda"] = 12.5
+    with pytest.raises(StackError, match="put it in quotes"):
+        stack_from_config()
 
 
 def test_quantities_are_read_as_kubernetes_reads_them():

@@ -67,7 +67,7 @@ def check_parsed(parsed: Parsed) -> list[Finding]:
     if not parsed.whole:
         # With a value left out, a finding about its surroundings or about the whole may be only an echo.
         findings = [finding for finding in findings if finding.rule in _SELF_CONTAINED]
-    return parsed.findings + findings
+    return [*parsed.findings, *map(parsed.with_line, findings)]
 
 
 def errors_under(stack: Stack, paths: Iterable[str]) -> list[Finding]:

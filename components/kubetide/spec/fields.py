@@ -1,6 +1,7 @@
 """The kinds of value in a stack, each taking the spellings that people and YAML produce."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -20,6 +21,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from kubetide.spec.findings import Mistake
 from kubetide.spec.quantity import MIB, format_bytes, format_cpu, parse_quantity, to_bytes, to_millicores
+from kubetide.spec.scalars import Number
 from kubetide.spec.taints import Taint, Toleration
 
 T = TypeVar("T")
@@ -50,10 +52,13 @@ class Model(BaseModel):
 def _text(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float):
-        # 1.1 and 1.10 reach a Pulumi program as the same number.
+    if isinstance(value, Number):
+        if value.written != str(value):
+            raise Mistake(f"YAML reads {value.written} as the number {value}", "put it in quotes")
+    elif isinstance(value, float):
+        # 1.1 and 1.10 reach a Pulumi program as the same number, and no file was there to tell them apart.
         raise Mistake(f"YAML reads this as the number {value} and loses how it was written", "put it in quotes")
-    return str(value) if isinstance(value, int) else "" if value is None else value
+    return str(value) if isinstance(value, int | float) else "" if value is None else value
 
 
 def _name(value: Any) -> Any:
@@ -75,13 +80,23 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _not_bool(value: Any) -> Any:
+def _refuse_comma(text: str) -> None:
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+[a-zA-Z]*", text):
+        raise Mistake(f"{text} has a comma", "write it with a decimal point, or with no separator") from None
+    if re.fullmatch(r"\d+,\d+[a-zA-Z]*", text):
+        raise Mistake(f"{text} has a decimal comma", f"write {text.replace(',', '.')}") from None
+
+
+def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise Mistake(f"{str(value).lower()} is not a number", "write a number")
+    if isinstance(value, str):
+        _refuse_comma(value.strip())
     return value
 
 
 def _minor(value: Any) -> str:
+    _refuse_comma(str(value))
     match = re.fullmatch(r"v?1\.([1-9]\d?)", str(value).strip().lower(), re.ASCII)
     if not match:
         raise Mistake(f"{value!r} is not a Kubernetes minor version", 'write the minor alone, such as "1.35"')
@@ -94,8 +109,7 @@ def _quantity(value: Any, example: str) -> str:
     try:
         amount = parse_quantity(text)
     except ValueError:
-        if re.fullmatch(r"\d+,\d+\w*", text):
-            raise Mistake(f"{text} has a decimal comma", f"write {text.replace(',', '.')}") from None
+        _refuse_comma(text)
         if unit := re.fullmatch(r"([\d.]+) *([kmgt])i?b?", text, re.IGNORECASE):
             example = f"{unit[1]}{unit[2].upper()}i" if example.endswith("i") else example
         raise Mistake(f"{text!r} is not a Kubernetes quantity", f"write it like {example}") from None
@@ -153,6 +167,7 @@ def _share(value: Any) -> int:
 
 def _duration(value: Any) -> str:
     text = str(value).strip()
+    _refuse_comma(text)
     if not re.fullmatch(r"(\d+(\.\d+)?(ms|s|m|h))+", text, re.ASCII):
         raise Mistake(f"{text!r} is not a duration", "write it with a unit of s, m or h, such as 90s or 10m")
     return text
@@ -181,7 +196,7 @@ def _scheduling(kind: type[Taint] | type[Toleration]) -> BeforeValidator:
 
 
 def _distinct(values: list[Any]) -> list[Any]:
-    if twice := [value for index, value in enumerate(values) if value in values[:index]]:
+    if twice := [value for value, count in Counter(values).items() if count > 1]:
         raise Mistake(f"{twice[0]} is listed twice", "remove one")
     return values
 
@@ -192,10 +207,10 @@ Lower = Annotated[T, BeforeValidator(_lower)]
 Choice = Annotated[T, GetPydanticSchema(_in_any_case)]
 Many = Annotated[list[T], BeforeValidator(_listed)]
 Distinct = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
-Whole = Annotated[int, BeforeValidator(_not_bool), Field(gt=-(2**31), lt=2**31)]
+Whole = Annotated[int, BeforeValidator(_number), Field(gt=-(2**31), lt=2**31)]
 Count = Annotated[Whole, Field(ge=0)]
 Positive = Annotated[Whole, Field(ge=1)]
-Share = Annotated[float, BeforeValidator(_not_bool), Field(ge=0, le=1)]
+Share = Annotated[float, BeforeValidator(_number), Field(ge=0, le=1)]
 Minor = Annotated[str, BeforeValidator(_minor)]
 Cpu = Annotated[str, BeforeValidator(_cpu)]
 Size = Annotated[str, BeforeValidator(_size)]

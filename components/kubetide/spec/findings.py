@@ -13,6 +13,7 @@ class Finding:
     message: str
     fix: str
     rule: str = ""
+    line: int | None = None
 
     @classmethod
     def error(cls, path: str, message: str, fix: str, rule: str = "") -> Self:
@@ -23,7 +24,8 @@ class Finding:
         return cls("warning", path, message, fix, rule)
 
     def __str__(self) -> str:
-        return f"{self.path}: {self.message} [{self.rule}]\n  fix: {self.fix}"
+        place = f"{self.path} (line {self.line})" if self.line else self.path
+        return f"{place}: {self.message} [{self.rule}]\n  fix: {self.fix}"
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:
@@ -41,15 +43,25 @@ class StackError(Exception):
 class Mistake(ValueError):
     """Raised for one value, by code that does not know where in the stack the value stands."""
 
-    def __init__(self, message: str, fix: str) -> None:
+    def __init__(self, message: str, fix: str, line: int | None = None) -> None:
         super().__init__(f"{message}; {fix}")
         self.message = message
         self.fix = fix
+        self.line = line
+
+    def at(self, path: str, rule: str) -> Finding:
+        return Finding("error", path, self.message, self.fix, rule, self.line)
+
+
+def nearest(wrong: str, known: Iterable[str]) -> str | None:
+    by_folded = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(wrong.lower(), by_folded, n=1, cutoff=0.55)
+    return by_folded[close[0]] if close else None
 
 
 def suggest(wrong: str, known: Iterable[str], otherwise: str = "") -> str:
     """A fix that names the nearest of the known names."""
-    by_folded = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(wrong.lower(), by_folded, n=1, cutoff=0.55):
-        return f"did you mean {by_folded[close[0]]}?"
-    return otherwise or f"use one of: {', '.join(sorted(by_folded.values()))}"
+    names = list(known)
+    if close := nearest(wrong, names):
+        return f"did you mean {close}?"
+    return otherwise or f"use one of: {', '.join(sorted(set(names)))}"

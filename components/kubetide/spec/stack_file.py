@@ -1,33 +1,19 @@
-"""Reads a stack file as the Pulumi CLI does, so that both arrive at the same Stack."""
+"""From a stack file to the Stack that `pulumi up` would arrive at, with a line for each finding."""
 
+import json
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from kubetide.spec.findings import Finding, StackError, suggest
-from kubetide.spec.parse import MAX_CONFIG_BYTES, Parsed, parse_config
+from kubetide.spec.findings import Finding, Mistake, StackError, suggest
+from kubetide.spec.parse import Parsed, parse_config
+from kubetide.spec.scalars import as_json
 from kubetide.spec.stack import Stack
+from kubetide.spec.yaml_reader import Items, Map, read_yaml
 
-MAX_FILE_BYTES = 1024 * 1024
-_MAX_DEPTH = 30
 _TOP_LEVEL_KEYS = ("config", "secretsprovider", "encryptedkey", "encryptionsalt", "environment")
-
-# Pulumi's YAML differs from PyYAML's: yes, off, dates and 1:30 stay text, and 1e3 is a number.
-_WORDS = {"": None, "~": None} | {
-    spelling: value
-    for word, value in (("null", None), ("true", True), ("false", False))
-    for spelling in (word, word.title(), word.upper())
-}
-_OCTAL = re.compile(r"[-+]?0[0-7]+")
-_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17}|0x[0-9a-fA-F]{1,15}|0o[0-7]{1,20}|0b[01]{1,60})")
-_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?")
-
-
-class _Unreadable(Exception):
-    def __init__(self, line: int | None, message: str, fix: str) -> None:
-        self.line, self.message, self.fix = line, message, fix
 
 
 def load_stack(path: str | Path) -> Stack:
@@ -40,138 +26,70 @@ def load_stack(path: str | Path) -> Stack:
 
 def parse_file(path: Path) -> Parsed:
     try:
-        return parse_config(read_config(path))
+        document = _document(path)
     except StackError as error:
         return Parsed(None, error.findings)
+    written = _config(document)
+    parsed = parse_config(_plain(written), written)
+    place = partial(_with_line, document)
+    return replace(parsed, findings=list(map(place, parsed.findings)), with_line=place)
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """The file's `config` map."""
+    """The file's `config` map, as plain values."""
+    return _plain(written_config(path))
+
+
+def written_config(path: Path) -> dict[str, Any]:
+    """The file's `config` map, with values that know how they were spelt."""
+    return _config(_document(path))
+
+
+def _document(path: Path) -> Map:
     try:
-        document = _Reader(_text_of(path)).document()
-        if not isinstance(document, dict) or not isinstance(document.get("config"), dict):
-            keys = [key for key in document if key not in _TOP_LEVEL_KEYS] if isinstance(document, dict) else []
+        document = read_yaml(path)
+        if not isinstance(document, Map) or not isinstance(document.get("config"), Map):
             fix = "put the settings under a top-level `config:`"
-            raise _Unreadable(None, "the file has no `config` map", suggest(keys[0], ["config"], fix) if keys else fix)
+            if isinstance(document, Map) and (keys := [key for key in document if key not in _TOP_LEVEL_KEYS]):
+                raise Mistake(
+                    "the file has no `config` map", suggest(keys[0], ["config"], fix), document.lines[keys[0]]
+                )
+            raise Mistake("the file has no `config` map", fix)
         if stray := [key for key in document if ":" in key]:
-            raise _Unreadable(None, f"{stray[0]} stands outside `config`", "indent it under `config:`")
-    except _Unreadable as error:
-        place = f"{path.name}:{error.line}" if error.line else path.name
-        raise StackError([Finding.error(place, error.message, error.fix, "unreadable-file")]) from None
-    return dict(document["config"])
+            raise Mistake(f"{stray[0]} stands outside `config`", "indent it under `config:`", document.lines[stray[0]])
+    except Mistake as mistake:
+        raise StackError([mistake.at(path.name, "unreadable-file")]) from None
+    return document
 
 
-def _text_of(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise _Unreadable(None, f"the file cannot be read: {error.strerror}", "check its permissions") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise _Unreadable(None, "the file is larger than 1 MiB", "build the Stack in Python, or split it")
-    try:
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise _Unreadable(line, "the file is not in UTF-8", "save it as UTF-8") from None
+def _config(document: Map) -> dict[str, Any]:
+    # Pulumi also takes its older `aws:config:region`.
+    return {key.replace(":config:", ":"): value for key, value in document["config"].items()}
 
 
-def _scalar(event: yaml.ScalarEvent) -> Any:
-    text = event.value
-    if event.style or event.tag == "tag:yaml.org,2002:str":
-        return text
-    if text in _WORDS:
-        return _WORDS[text]
-    digits = text if text.startswith("_") else text.replace("_", "")
-    if _OCTAL.fullmatch(digits):
-        message = f"YAML reads {text} as the octal number {int(digits[:20], 8)}"
-        raise _Unreadable(_line(event), message, "put it in quotes, or drop the leading zero")
-    if _INTEGER.fullmatch(digits):
-        return int(digits, 0)
-    return float(digits) if _FLOAT.fullmatch(digits) else text
+def _plain(written: dict[str, Any]) -> dict[str, Any]:
+    return dict(json.loads(json.dumps(written, default=as_json)))
 
 
-def _line(event: yaml.Event) -> int | None:
-    return event.start_mark.line + 1 if event.start_mark else None
+def _with_line(document: Map, finding: Finding) -> Finding:
+    """The line of the finding's path, or of the nearest thing that holds it."""
+    line, holder = document.lines["config"], document["config"]
+    rest = finding.path if finding.path in holder else f"kubetide:{finding.path}"
+    while step := _step(holder, rest):
+        key, rest = step
+        line, holder = holder.lines[key], holder[key]
+    return replace(finding, line=line)
 
 
-class _Reader:
-    """Builds values from the parser's events, counting them, so that runaway aliases are stopped unexpanded."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._size = 0
-
-    def document(self) -> Any:
-        try:
-            first = next((event for event in self._events if isinstance(event, yaml.NodeEvent)), None)
-            value = self._value(first, 0) if first else None
-            for event in self._events:
-                if isinstance(event, yaml.ScalarEvent) and event.value:
-                    raise _Unreadable(_line(event), "Pulumi reads only the first YAML document", "remove the `---`")
-            return value
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line if error.problem_mark else 0
-            if "\t" in "".join(self._text.splitlines()[line : line + 1]):
-                raise _Unreadable(line + 1, "YAML does not allow a tab here", "indent with spaces") from None
-            for number, text in enumerate(self._text.splitlines(), 1):
-                if ":\xa0" in text or text.lstrip(" ").startswith("\xa0"):
-                    raise _Unreadable(number, "YAML takes a no-break space for text", "type a plain space") from None
-            fix = "check the indentation, quotes and brackets at and above this line"
-            raise _Unreadable(line + 1, f"this is not valid YAML: {error.problem}", fix) from None
-        except yaml.YAMLError:
-            raise _Unreadable(None, "the file holds control characters", "save it as plain UTF-8 text") from None
-
-    def _value(self, event: Any, depth: int) -> Any:
-        before = self._size
-        value: Any
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise _Unreadable(_line(event), f"*{event.anchor} names no anchor before it", "define the anchor first")
-            value, size = self._anchors[event.anchor]
-            self._grow(size, event, depth)
-            return value
-        self._grow(len(getattr(event, "value", "")) + 2, event, depth)
-        if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, depth + 1) for item in iter(self._next_inside, None)]
-        else:
-            value = self._mapping(depth + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._size - before
-        return value
-
-    def _mapping(self, depth: int) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
-        for key in iter(self._next_inside, None):
-            if not isinstance(key, yaml.ScalarEvent):
-                raise _Unreadable(_line(key), "a key must be plain text", "check the brackets on this line")
-            self._grow(len(key.value), key, depth)
-            value = self._value(next(self._events), depth)
-            if key.value in own:
-                raise _Unreadable(_line(key), f"the key {key.value} is there twice", "remove one of the two")
-            if key.value != "<<" or key.style:
-                own[key.value] = value
-                continue
-            for source in value if isinstance(value, list) else [value]:
-                if not isinstance(source, dict):
-                    raise _Unreadable(_line(key), "`<<` merges only maps", "point it at a map")
-                merged = source | merged
-        return merged | own
-
-    def _next_inside(self) -> Any:
-        event = next(self._events)
-        return None if isinstance(event, yaml.CollectionEndEvent) else event
-
-    def _grow(self, size: int, event: yaml.Event, depth: int) -> None:
-        self._size += size
-        if depth > _MAX_DEPTH:
-            raise _Unreadable(_line(event), "the values are nested too deeply", "check the brackets")
-        # Twice the limit, since merged keys that are overridden count here too.
-        if self._size > 2 * MAX_CONFIG_BYTES:
-            message = "the configuration, with its aliases expanded, is larger than 100 KiB"
-            raise _Unreadable(_line(event), message, "build the Stack in Python, or split it")
+def _step(holder: Any, path: str) -> tuple[Any, str] | None:
+    """The key or index that the path starts with, and the rest of the path."""
+    if isinstance(holder, Items) and (index := re.match(r"\[(\d+)\]\.?", path)) and int(index[1]) < len(holder):
+        return int(index[1]), path[index.end() :]
+    if isinstance(holder, Map):
+        # The longest key first, since a label's may hold dots.
+        for end in reversed([found.start() for found in re.finditer(r"[.\[]|\Z", path)]):
+            if path[:end] in holder:
+                return path[:end], path[end:].removeprefix(".")
+        # One value where a list is expected.
+        return _step(holder, path[4:]) if path.startswith("[0].") else None
+    return None
