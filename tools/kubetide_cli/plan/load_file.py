@@ -1,102 +1,122 @@
 """Reads a load from a CSV file: a time, then a column for each workload."""
 
 import csv
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from kubetide.derive.replay import Demand
 from kubetide.derive.targets import resource_targets
-from kubetide.spec import Finding, Stack, StackError
+from kubetide.spec import Stack, StackError
 from kubetide.spec.findings import Mistake, suggest
 from kubetide_cli.plan.times import offsets
 
 _MAX_BYTES = 10 * 1024**2
-_MAX_SECONDS = 31 * 86400
+_MAX_LINES = 200_000
+_MAX_COLUMNS = 1000
+_MAX_TITLE_ROWS = 20
 _COLUMN = re.compile(r"(?P<name>[a-z0-9-]+)(?:[ .:_/(]+(?P<unit>replicas|pods|cpu|cores)\)?)?")
 
+Unit = Literal["cpu", "replicas"]
 Row = tuple[int, list[str]]
 
 
 def read_load(path: Path, stack: Stack) -> dict[str, Demand]:
-    line = None
     try:
-        (line, header), *rows = _rows(path, stack)
-        columns = {index: _column(title, stack) for index, title in enumerate(header) if index and title}
-        if len({name for name, _ in columns.values()}) < len(columns):
-            raise Mistake("a workload has two columns", "keep its replicas or its CPU")
-        if not rows:
-            raise Mistake("no row follows the header", "add a row for each time at which the demand changes")
-        values: dict[int, list[tuple[int, float]]] = {index: [] for index in columns}
-        for number, (line, cells) in enumerate(rows):  # noqa: B007
-            if any(cell for index, cell in enumerate(cells) if index and index not in columns):
-                raise Mistake("the row has more values than the header", "with decimal commas, separate by semicolons")
-            for index, cell in enumerate(cells):
-                if index and cell:
-                    values[index].append((number, _number(cell, columns[index][1])))
-        line = None
-        times = offsets([(line, cells[0]) for line, cells in rows], header[0])
-        if times[-1] > _MAX_SECONDS:
-            raise Mistake(f"it spans {times[-1] / 86400:.0f} days, and a replay takes 31", "shorten it")
-        if empty := [columns[index][0] for index, found in values.items() if not found or found[0][0]]:
-            raise Mistake(f"{empty[0]} has no value in the first row", "give its demand at the start")
+        return _demands(_text_of(path), stack)
     except Mistake as mistake:
-        place = f"{path.name}:{line}" if line else path.name
-        raise StackError([Finding.error(place, mistake.message, mistake.fix, "load-file")]) from None
-    return {
-        name: Demand(
-            "cpu" if unit == "cpu" else "replicas", [(times[number], value) for number, value in values[index]]
-        )
-        for index, (name, unit) in columns.items()
-    }
+        raise StackError([mistake.at(path.name, "load-file")]) from None
 
 
-def _rows(path: Path, stack: Stack) -> Sequence[Row]:
-    """From the header on. That is the first row that names a workload: a title may stand above it."""
-    if path.stat().st_size > _MAX_BYTES:
+def _demands(text: str, stack: Stack) -> dict[str, Demand]:
+    delimiter, titles, (line, header) = _header(text, stack)
+    columns = {index: _column(title, stack, line) for index, title in enumerate(header) if index and title}
+    if len({name for name, _ in columns.values()}) < len(columns):
+        raise Mistake("a workload has two columns", "keep its replicas or its CPU", line)
+    # The times on their own first, so that a file that is too long is refused before its values are read.
+    stamps = [(line, cells[0].strip()) for line, cells in islice(_rows(text, delimiter), titles + 1, None)]
+    if not stamps:
+        raise Mistake("no row follows the header", "add a row for each time at which the demand changes", line)
+    times = offsets(stamps, header[0])
+
+    steps: dict[int, list[tuple[float, float]]] = {index: [] for index in columns}
+    for time, (line, cells) in zip(times, islice(_rows(text, delimiter), titles + 1, None), strict=True):
+        for index, cell in enumerate(map(str.strip, cells)):
+            if index and cell:
+                if index not in columns:
+                    fix = "with decimal commas, separate by semicolons"
+                    raise Mistake("the row has more values than the header", fix, line)
+                steps[index].append((time, _number(cell, columns[index][1], line)))
+    if late := [columns[index][0] for index, found in steps.items() if not found or found[0][0]]:
+        raise Mistake(f"{late[0]} has no value in the first row", "give its demand at the start", stamps[0][0])
+    return {name: Demand(unit, steps[index]) for index, (name, unit) in columns.items()}
+
+
+def _text_of(path: Path) -> str:
+    with path.open("rb") as file:
+        content = file.read(_MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
         raise Mistake("the file is larger than 10 MiB", "keep one row a minute")
-    content = path.read_bytes()
     text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
-    fallback: list[Row] = []
-    for delimiter in ";\t,|":
+    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
+        raise Mistake(f"the file has more than {_MAX_LINES:,} lines", "keep one row a minute")
+    return text
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    """Those that hold something, and are no comment."""
+    for line, each in enumerate(io.StringIO(text, newline=None), 1):
+        if each.count(delimiter) > _MAX_COLUMNS:
+            raise Mistake(f"the row has more than {_MAX_COLUMNS:,} columns", "keep those of the workloads", line)
         try:
-            table = [
-                [cell.strip() for cell in row]
-                for row in csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
-            ]
+            # Line by line, so that a stray quote in a title does not swallow the table.
+            (cells,) = csv.reader([each], delimiter=delimiter, skipinitialspace=True)
         except csv.Error as error:
-            raise Mistake(f"this is not CSV: {error}", "save it as CSV") from None
-        rows = [(line, cells) for line, cells in enumerate(table, 1) if any(cells) and not cells[0].startswith("#")]
-        for start, (_, cells) in enumerate(rows[:20]):
-            if any(
-                (found := _COLUMN.fullmatch(cell.lower())) and found["name"] in stack.workloads for cell in cells[1:]
-            ):
-                return rows[start:]
-        fallback = fallback or [row for row in rows if any(row[1][1:])]
-    if not fallback:
+            raise Mistake(f"this is not CSV: {error}", "save it as CSV", line) from None
+        if "".join(cells).strip() and not cells[0].startswith("#"):
+            yield line, cells
+
+
+def _header(text: str, stack: Stack) -> tuple[str, int, Row]:
+    """The delimiter, the number of title rows, and the row after them: the first that names a workload."""
+    wide = []
+    for delimiter in ";\t,|":
+        for titles, (line, cells) in enumerate(islice(_rows(text, delimiter), _MAX_TITLE_ROWS)):
+            header = [cell.strip() for cell in cells]
+            named = (_COLUMN.fullmatch(title.lower()) for title in header[1:])
+            if any(found and found["name"] in stack.workloads for found in named):
+                return delimiter, titles, (line, header)
+            if any(header[1:]):
+                wide.append((delimiter, titles, (line, header)))
+    if not wide:
         raise Mistake("no row has a time and a workload's name", "start with a header such as time,web")
-    return fallback
+    return wide[0]
 
 
-def _column(title: str, stack: Stack) -> tuple[str, str]:
+def _column(title: str, stack: Stack, line: int) -> tuple[str, Unit]:
     found = _COLUMN.fullmatch(title.lower())
     if not found or found["name"] not in stack.workloads:
         fix = suggest(found["name"] if found else title, stack.workloads) if stack.workloads else "add it to workloads"
-        raise Mistake(f"the column {title} names no workload", fix)
-    scale, unit = stack.workloads[found["name"]].scale, "cpu" if found["unit"] in ("cpu", "cores") else "replicas"
+        raise Mistake(f"the column {title} names no workload", fix, line)
+    scale = stack.workloads[found["name"]].scale
+    unit: Unit = "cpu" if found["unit"] in ("cpu", "cores") else "replicas"
     if unit == "cpu" and not (scale and "cpu" in resource_targets(scale)):
-        raise Mistake(f"{found['name']} is not scaled by CPU", "give its replicas")
+        raise Mistake(f"{found['name']} is not scaled by CPU", "give its replicas", line)
     return found["name"], unit
 
 
-def _number(cell: str, unit: str) -> float:
+def _number(cell: str, unit: Unit, line: int) -> float:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise Mistake(f"{cell} could be a thousand times larger or smaller", "write it with a decimal point, or none")
-    if not (found := re.fullmatch(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(m?)", cell, re.ASCII)) or (
-        found[2] and unit != "cpu"
-    ):
-        raise Mistake(f"{cell!r} is not a number of {'cores' if unit == 'cpu' else 'pods'}", "write it like 12")
+        raise Mistake(
+            f"{cell} could be a thousand times larger or smaller", "write it with a decimal point, or none", line
+        )
+    found = re.fullmatch(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(m?)", cell, re.ASCII)
+    if not found or (found[2] and unit != "cpu"):
+        raise Mistake(f"{cell!r} is not a number of {'cores' if unit == 'cpu' else 'pods'}", "write it like 12", line)
     value = float(found[1].replace(",", ".")) / (1000 if found[2] else 1)
     if unit != "cpu" and not value.is_integer():
-        raise Mistake(f"{cell} is not a whole number of pods", "if these are cores, call the column `NAME cpu`")
+        raise Mistake(f"{cell} is not a whole number of pods", "if these are cores, call the column `NAME cpu`", line)
     return value

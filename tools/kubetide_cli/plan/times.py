@@ -3,89 +3,133 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache, partial
 from itertools import pairwise
 
 from kubetide.derive.command_line import seconds
 from kubetide.spec.findings import Mistake
 
+_DAY = 86400
+_MAX_DAYS = 31
 _DATES = (
-    "%d.%m.%Y",
-    "%d.%m.%y",
-    "%Y/%m/%d",
-    "%Y-%m-%d",
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d/%m/%y",
-    "%m/%d/%y",
-    "%d-%m-%Y",
-    "%d %b %Y",
-)
-_CLOCKS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
-_UNITS = {"min": 60, "hour": 3600, "day": 86400}
+    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y",
+    "%d-%m-%Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y",
+)  # fmt: skip
+_CLOCK = r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?(?: (?:UTC|GMT))?"
+_CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE)
+_DATE_AND_CLOCK = re.compile(rf"(.{{6,20}}?)(?:,?\s+{_CLOCK})?", re.IGNORECASE)
+_NUMBER = re.compile(r"\d{1,13}([.,]\d+)?", re.ASCII)
+_UNITS = {"ms|milliseconds?": 0.001, "s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "days?": _DAY}
+# A spreadsheet counts days from 1900. These are the years 2000 to 2099.
+_SPREADSHEET_DAYS = range(36526, 73051)
 
 Reader = Callable[[str], float]
 
 
-def _stamp(moment: datetime) -> float:
+def offsets(cells: Sequence[tuple[int, str]], title: str) -> list[float]:
+    """Seconds from the first row. Each cell comes with its line."""
+    unit = _unit(title)
+    numbers = partial(_number, unit)
+    readers = (numbers, seconds, _clock, _iso, *(partial(_dated, date) for date in _DATES))
+    # From the two ends first, which is quick however many rows there are.
+    ends = (_read_all(read, [cells[0], cells[-1]]) for read in readers)
+    _refuse_too_long(min((times[1] - times[0] for times in ends if len(times) == 2), default=0))
+    readings, furthest = [], 0
+    for read in readers:
+        times = _read_all(read, cells)
+        furthest = max(furthest, len(times))
+        if len(times) == len(cells):
+            readings.append([each - times[0] for each in times])
+            if read is numbers and not unit:
+                _refuse_spreadsheet_days(times)
+            if read in (numbers, _iso):
+                break
+    if not readings:
+        line, text = cells[furthest]
+        like = " like those before it" if furthest else ""
+        raise Mistake(f"{text!r} is not a time{like}", "use seconds, 08:30 or 2026-01-31 08:30", line)
+    return _only_sensible(readings, [line for line, _ in cells])
+
+
+def _only_sensible(readings: list[list[float]], lines: list[int]) -> list[float]:
+    ordered = [times for times in readings if all(one < other for one, other in pairwise(times))]
+    if not ordered:
+        line = next(line for line, (one, other) in zip(lines[1:], pairwise(readings[0]), strict=True) if one >= other)
+        raise Mistake("the time is not after the one before it", "sort the rows, and keep one for each time", line)
+    if any(times != ordered[0] for times in ordered):
+        raise Mistake("the dates could have the day or the month first", "write them like 2026-01-31 08:30")
+    _refuse_too_long(ordered[0][-1])
+    return ordered[0]
+
+
+def _refuse_too_long(span: float) -> None:
+    if span > _MAX_DAYS * _DAY:
+        raise Mistake(f"it spans {span / _DAY:.1f} days, and a replay takes {_MAX_DAYS}", "shorten it")
+
+
+def _read_all(read: Reader, cells: Sequence[tuple[int, str]]) -> list[float]:
+    """As far as the reader gets."""
+    times: list[float] = []
+    midnights = 0
+    for _, text in cells:
+        try:
+            time = read(text)
+        except ValueError:
+            break
+        # A clock that runs back by more than half a day has passed midnight.
+        if read is _clock and times and times[-1] - time - midnights * _DAY > _DAY / 2:
+            midnights += 1
+        times.append(time + midnights * _DAY)
+    return times
+
+
+def _unit(title: str) -> float | None:
+    """The first that the column's title names."""
+    words = re.findall("[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower().replace("of day", ""))
+    return next((unit for word in words for names, unit in _UNITS.items() if re.fullmatch(names, word)), None)
+
+
+def _refuse_spreadsheet_days(times: list[float]) -> None:
+    if int(times[0]) in _SPREADSHEET_DAYS and 0 < times[-1] - times[0] <= _MAX_DAYS:
+        raise Mistake("the times could be a spreadsheet's days", "call the column `days`, or `seconds`")
+
+
+def _number(unit: float | None, text: str) -> float:
+    if not _NUMBER.fullmatch(text):
+        raise ValueError(text)
+    value = float(text.replace(",", "."))
+    if value > 1e11:  # Unix time in milliseconds, as Grafana exports it.
+        return value / 1000
+    return round(value * (unit or 1), 3)
+
+
+def _iso(text: str) -> float:
+    moment = datetime.fromisoformat(text)
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
-def _by_format(date: str) -> Reader:
-    def read(text: str) -> float:
-        for clock in (*_CLOCKS, ""):
-            try:
-                return _stamp(datetime.strptime(text, f"{date} {clock}".strip()))
-            except ValueError:
-                continue
+def _clock(text: str) -> float:
+    if not (found := _CLOCK_ALONE.fullmatch(text)):
         raise ValueError(text)
+    return _since_midnight(*found.groups())
 
-    return read
 
-
-def _number(text: str) -> float:
-    if not re.fullmatch(r"\d{1,13}([.,]\d+)?", text, re.ASCII):
+def _dated(form: str, text: str) -> float:
+    if not (found := _DATE_AND_CLOCK.fullmatch(text)):
         raise ValueError(text)
-    value = float(text.replace(",", "."))
-    return value / 1000 if value > 1e11 else value  # Unix time in milliseconds, as Grafana exports it.
+    date, *clock = found.groups()
+    return _midnight(date, form) + (_since_midnight(*clock) if clock[0] else 0)
 
 
-def offsets(cells: Sequence[tuple[int, str]], title: str) -> list[float]:
-    """Seconds from the first row. Bare numbers are seconds, unless the column's title names another unit."""
-    unit = next((factor for word, factor in _UNITS.items() if word in title.lower()), 1)
-    clock, plain = _by_format(""), lambda text: _number(text) * unit
-    readers: list[Reader] = [
-        plain,
-        seconds,
-        clock,
-        lambda text: _stamp(datetime.fromisoformat(text)),
-        *map(_by_format, _DATES),
-    ]
-    readings, furthest = [], 0
-    for read in readers:
-        times: list[float] = []
-        try:
-            for _, text in cells:
-                times.append(read(text))
-                # A clock that runs back by more than half a day has passed midnight.
-                while read is clock and len(times) > 1 and times[-2] - times[-1] > 43200:
-                    times[-1] += 86400
-        except ValueError:
-            furthest = max(furthest, len(times))
-            continue
-        readings.append([each - times[0] for each in times])
-        if read is plain:
-            break
-    if not readings:
-        line, text = cells[furthest]
-        raise Mistake(
-            f"{text!r}, on line {line}, is not a time like those before it", "use seconds, 08:30 or 2026-01-31 08:30"
-        )
-    ordered = [times for times in readings if all(one < other for one, other in pairwise(times))]
-    if not ordered:
-        line = next(cells[index + 1][0] for index, (one, other) in enumerate(pairwise(readings[0])) if one >= other)
-        raise Mistake(
-            f"the time on line {line} is not after the one before it", "sort the rows, and keep one for each time"
-        )
-    if any(times != ordered[0] for times in ordered):
-        raise Mistake("the dates could have the day or the month first", "write them like 2026-01-31 08:30")
-    return ordered[0]
+@lru_cache(maxsize=64)
+def _midnight(date: str, form: str) -> float:
+    return datetime.strptime(date, form).replace(tzinfo=UTC).timestamp()
+
+
+def _since_midnight(hour: str, minute: str, second: str | None, half: str | None) -> float:
+    hours = int(hour)
+    if hours > (12 if half else 24):
+        raise ValueError(hour)
+    if half:
+        hours = hours % 12 + (12 if half.lower() == "p" else 0)
+    return hours * 3600 + int(minute) * 60 + (float(second.replace(",", ".")) if second else 0)
