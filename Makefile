@@ -20,15 +20,18 @@ test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 bench: $(INSTALLED)
+	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/plan_speed.py
 	$(BIN)/python benchmarks/status_speed.py
+	$(BIN)/python benchmarks/burst.py
+	$(BIN)/python benchmarks/preview
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/mypy __main__.py
+	for program in __main__.py examples/*/__main__.py; do $(BIN)/mypy $$program || exit; done
 
 requirements: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml --output-file requirements.txt

@@ -2,6 +2,8 @@
 
 import copy
 import json
+import os
+import sys
 from pathlib import Path
 
 import yaml
@@ -10,6 +12,7 @@ from kubetide.checks import check_parsed
 from kubetide.spec.parse import parse_config
 
 ROOT = Path(__file__).parents[1]
+KUBETIDE = Path(sys.executable).with_name("kubetide")
 SAMPLES = sorted((ROOT / "stacks").glob("Pulumi.*.yaml"))
 
 AWS = {
@@ -29,6 +32,11 @@ WEB = {"image": "nginx:1.27", "cpu": "500m", "memory": "512Mi"}
 
 def sample(name):
     return ROOT / "stacks" / f"Pulumi.{name}.yaml"
+
+
+def with_path(directory):
+    """The environment of a shell that finds that directory's commands first."""
+    return os.environ | {"PATH": f"{directory}{os.pathsep}{os.environ['PATH']}"}
 
 
 def merged(base, changes):

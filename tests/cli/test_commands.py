@@ -1,11 +1,8 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
-from tests.support import ROOT, config, write_stack
-
-KUBETIDE = Path(sys.executable).with_name("kubetide")
+from tests.support import KUBETIDE, ROOT, config, write_stack
 
 
 def kubetide(*arguments):

@@ -6,11 +6,15 @@ from kubetide_sandbox.sandbox import Sandbox
 
 
 @pytest.fixture(scope="module")
-def sandbox(tmp_path_factory):
-    """One sandbox that a module's tests share. It starts with the first `up`."""
-    shared = Sandbox(tmp_path_factory.mktemp("sandbox"))
-    yield shared
-    shared.down()
+def listeners():
+    """Functions that are called with each step of the module's sandbox, as the engine starts it."""
+    return []
+
+
+@pytest.fixture(scope="module")
+def sandbox(kubetide_module_sandbox, listeners):
+    kubetide_module_sandbox.on_step = lambda step: [each(step) for each in listeners]
+    return kubetide_module_sandbox
 
 
 @pytest.fixture

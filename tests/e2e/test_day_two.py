@@ -11,7 +11,6 @@ import yaml
 from kubetide_sandbox.aws.seed import publish_ami
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.kube import Kube
-from kubetide_sandbox.sandbox import Sandbox
 from kubetide_sandbox.store import Store
 from tests.e2e.cluster import (
     AwsLife,
@@ -52,19 +51,10 @@ SHRINK_AND_REPLACE = both(
 
 
 @pytest.fixture(scope="module")
-def listeners():
-    return []
-
-
-@pytest.fixture(scope="module")
-def life(tmp_path_factory, listeners):
-    sandbox = Sandbox(tmp_path_factory.mktemp("sandbox"), on_step=lambda step: [each(step) for each in listeners])
-    try:
-        life = AwsLife(sandbox, STACK)
-        life.up()
-        yield life
-    finally:
-        sandbox.down()
+def life(sandbox):
+    life = AwsLife(sandbox, STACK)
+    life.up()
+    return life
 
 
 @pytest.fixture

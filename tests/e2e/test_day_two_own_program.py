@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from kubetide_sandbox.errors import SandboxError
-from kubetide_sandbox.sandbox import Sandbox
 from tests.e2e.cluster import AwsLife, changes_in, instances
 from tests.support import GROUP, config
 
@@ -22,14 +21,11 @@ STACK = {"program:role": FIRST_ROLE, "program:plainMax": 20} | config(
 
 
 @pytest.fixture(scope="module")
-def life(tmp_path_factory):
-    sandbox = Sandbox(tmp_path_factory.mktemp("sandbox"), program=PROGRAM)
-    try:
-        life = AwsLife(sandbox, STACK)
-        life.plain = life.up().result.outputs["plain"]
-        yield life
-    finally:
-        sandbox.down()
+def life(sandbox):
+    sandbox.program = PROGRAM
+    life = AwsLife(sandbox, STACK)
+    life.plain = life.up().result.outputs["plain"]
+    return life
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,10 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 
-ROOT = Path(__file__).parents[2]
+from tests.support import ROOT
 
 
 def test_the_demo_shows_what_headroom_buys_and_leaves_nothing_behind(tmp_path):

@@ -5,11 +5,9 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import yaml
@@ -22,8 +20,9 @@ from kubetide_cli.main import app
 from kubetide_sandbox.kube import KubeError
 from kubetide_sandbox.model.kubelet import run_pods
 from kubetide_sandbox.model.snapshot import Observer
+from tests.e2e.cluster import eventually
+from tests.support import KUBETIDE
 
-KUBETIDE = Path(sys.executable).with_name("kubetide")
 OWNER = "pulumi-kubernetes"
 HEADROOM = "kubetide-headroom"
 RBAC = "rbac.authorization.k8s.io"
@@ -57,13 +56,6 @@ def add_node(kube, name):
     room = {"cpu": "3", "memory": "8Gi", "pods": "50"}
     status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
     kube.create(manifest("v1", "Node", name, status=status))
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def state(kube, *objects):
@@ -130,7 +122,7 @@ def rewritten(control_plane, tmp_path):
 
 def test_a_burst_past_the_hpas_maximum_is_timed_and_leaves_no_trace(kube, drill):
     def add_a_node_once_the_headroom_is_used():
-        until(lambda: sum("nodeName" in pod["spec"] for pod in kube.list("v1", "Pod", "default")) == 3)
+        eventually(lambda: sum("nodeName" in pod["spec"] for pod in kube.list("v1", "Pod", "default")) == 3)
         time.sleep(1.5)  # longer than the HPA takes to undo a count that it does not allow
         add_node(kube, "second")
 
@@ -194,12 +186,12 @@ def test_signals_put_everything_back_and_a_second_drill_keeps_out(kube, control_
     command = [KUBETIDE, "drill", "web", "--to", "9", "--yes"]
     with subprocess.Popen([*command, "--kubeconfig", control_plane.kubeconfig], stderr=subprocess.PIPE) as process:
         try:
-            until(lambda: kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 9)
+            eventually(lambda: kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 9)
             with pytest.raises(DrillError, match="another drill"):
                 prepare(find_workload(kube, "default", "web"), 10)
         finally:
             process.send_signal(number)
-        until(lambda: state(kube, hpa()) == before)
+        eventually(lambda: state(kube, hpa()) == before)
         process.send_signal(number)
         assert b"Everything has been put back" in process.stderr.read()
 
@@ -211,7 +203,7 @@ def test_a_count_that_the_hpa_has_cut_to_its_old_maximum_is_put_back(kube):
     scaling = prepare(find_workload(kube, "default", "web"), 5)
     with scaling.held():
         scaling.floors[0].undo()
-        until(lambda: kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 3)
+        eventually(lambda: kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 3)
     assert kube.get("apps/v1", "Deployment", "web")["spec"]["replicas"] == 1
 
 
@@ -226,7 +218,7 @@ def test_an_error_puts_a_scaled_object_back_and_keeps_a_count_that_someone_else_
     kube.create(
         manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "scaledobjects.keda.sh", spec=definition)
     )
-    until(lambda: "keda.sh" in str(kube.request("GET", "/apis")))
+    eventually(lambda: "keda.sh" in str(kube.request("GET", "/apis")))
     spec = {"scaleTargetRef": {"name": "queue"}, "idleReplicaCount": 0, "minReplicaCount": 1}
     kube.apply(scaled := manifest("keda.sh/v1alpha1", "ScaledObject", "queue", "default", spec=spec), manager=OWNER)
     kube.apply(controller("queue", replicas=0), manager=OWNER)

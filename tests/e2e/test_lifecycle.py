@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -15,9 +14,9 @@ import pytest
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.kube import Kube
 from kubetide_sandbox.processes import is_alive
+from tests.support import KUBETIDE, sample
 
-BURST = Path(__file__).parents[2] / "stacks" / "Pulumi.burst.yaml"
-KUBETIDE = [str(Path(sys.executable).with_name("kubetide")), "sandbox"]
+BURST = sample("burst")
 USERS_OWN = dict.fromkeys(
     ("AWS_PROFILE", "AWS_SECRET_ACCESS_KEY", "OS_PASSWORD", "PULUMI_ACCESS_TOKEN", "KUBECONFIG"), "the-users-own"
 )
@@ -60,13 +59,13 @@ def processes_in(directory):
 
 
 def kubetide(*arguments, cwd):
-    return subprocess.run([*KUBETIDE, *arguments], cwd=cwd, capture_output=True, text=True, check=False)
+    return subprocess.run([KUBETIDE, "sandbox", *arguments], cwd=cwd, capture_output=True, text=True, check=False)
 
 
 def start_up(sandbox, stack_file, cwd):
     """Returns the command, and the sandbox's processes, once the engine has started a provider plugin."""
     command = subprocess.Popen(
-        [*KUBETIDE, "up", str(stack_file), "--dir", str(sandbox.layout.directory), "--json", "--boot-delay", "0"],
+        [KUBETIDE, "sandbox", "up", stack_file, "--dir", sandbox.layout.directory, "--json", "--boot-delay", "0"],
         cwd=cwd,
         env=os.environ | USERS_OWN,
         stdout=subprocess.PIPE,

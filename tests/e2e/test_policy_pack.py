@@ -3,18 +3,17 @@
 import json
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 from kubetide.spec.stack_file import read_config
-from tests.support import ROOT, config, sample, write_stack
+from tests.support import KUBETIDE, ROOT, config, sample, write_stack
 
 PROGRAM = Path(__file__).with_name("programs") / "classic_mistakes.py"
 
 
 def test_a_hand_written_program_is_stopped_with_each_mistake_named(tmp_path):
     stack = write_stack(tmp_path / "blog.yaml", {"aws:region": "eu-central-1"})
-    command = [Path(sys.executable).with_name("kubetide"), "sandbox", "preview", stack, "--program", PROGRAM]
+    command = [KUBETIDE, "sandbox", "preview", stack, "--program", PROGRAM]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     assert done.returncode == 1

@@ -12,7 +12,6 @@ from kubetide_cli.drill.scaling import prepare
 from kubetide_cli.drill.workload import find_workload
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.kube import Kube
-from kubetide_sandbox.sandbox import Sandbox
 from kubetide_sandbox.selectel import Fault, Project
 from kubetide_sandbox.settling import wait_until_settled
 from kubetide_sandbox.store import Store
@@ -78,18 +77,6 @@ class Life:
         found = self.project.node_groups()
         assert sorted(group.labels["kubetide/group"] for group in found) == ["batch", "general"]
         return {group.labels["kubetide/group"]: group for group in found}
-
-
-@pytest.fixture(scope="module")
-def listeners():
-    return []
-
-
-@pytest.fixture(scope="module")
-def sandbox(tmp_path_factory, listeners):
-    shared = Sandbox(tmp_path_factory.mktemp("sandbox"), on_step=lambda step: [each(step) for each in listeners])
-    yield shared
-    shared.down()
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pulumi
 import pulumi_aws as aws
@@ -13,8 +12,8 @@ from kubetide_sandbox.aws.account import Account
 from kubetide_sandbox.plugins.protocol import Refused
 from kubetide_sandbox.render import render, render_program
 from kubetide_sandbox.store import Store
+from tests.support import SAMPLES
 
-STACKS = Path(__file__).parents[2] / "stacks"
 CONFIG = {"aws:region": "eu-west-1"}
 
 
@@ -86,7 +85,7 @@ def test_an_explicit_provider_decides_the_region():
     assert witness["inputs"]["tags"]["of"].startswith("arn:aws-cn:ec2:cn-north-1:")
 
 
-@pytest.mark.parametrize("file", sorted(STACKS.glob("Pulumi.*.yaml")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", SAMPLES, ids=lambda file: file.name)
 def test_every_sample_renders_the_same_each_time(file):
     stack = load_stack(file)
     resources = render(stack)

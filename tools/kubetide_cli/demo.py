@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kubetide.spec import StackError, load_stack
-from kubetide_cli.drill.measure import measure
+from kubetide_cli.drill.measure import Burst, measure
 from kubetide_cli.drill.report import conclusions, progress_lines
 from kubetide_cli.drill.scaling import prepare
 from kubetide_cli.drill.workload import DrillError, find_workload
@@ -35,7 +35,7 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
-def demonstrate(file: Path) -> None:
+def demonstrate(file: Path, boot_delay: float = BOOT_DELAY) -> Burst:
     name, namespace, fewest, most = _scaling_workload(file)
     say(f"\n{file}")
     with _temporary_sandbox() as sandbox:
@@ -48,12 +48,13 @@ def demonstrate(file: Path) -> None:
             if steady.unfinished:
                 raise SandboxError(f"{file} does not settle:\n{sandbox.layout.log_tail('autoscaler')}")
             say(f"  {created} resources, settled after {time.monotonic() - started:.0f} s: {_described(steady)}")
-            sandbox.layout.save_settings(replace(sandbox.layout.settings(), boot_delay=BOOT_DELAY))
+            sandbox.layout.save_settings(replace(sandbox.layout.settings(), boot_delay=boot_delay))
             say(f"  Drill: {name} from {fewest} to {most} pods, and back")
             scaling = prepare(find_workload(kube, namespace, name), most)
-            burst = measure(scaling, _DRILL_SECONDS, progress_lines(lambda line: say(f"  {line}")))
+            burst = measure(scaling, boot_delay + _DRILL_SECONDS, progress_lines(lambda line: say(f"  {line}")))
     for line in conclusions(burst):
         say(f"  => {line}")
+    return burst
 
 
 def _scaling_workload(file: Path) -> tuple[str, str, int, int]:

@@ -109,7 +109,7 @@ class Engine:
     def _pulumi(self, arguments: Sequence[str], meanwhile: Callable[[], None]) -> bool:
         pulumi = programs.installed(programs.ENGINE) / "bin" / "pulumi"
         command = [str(pulumi), *arguments, "--non-interactive", "--color", "never"]
-        process = self.family.start(command, self._environment(), self._layout.project)
+        process = self.family.start(command, self.environment(), self._layout.project)
         try:
             while process.returncode is None:
                 with suppress(subprocess.TimeoutExpired):
@@ -128,7 +128,8 @@ class Engine:
                 process.wait()
         return process.returncode == 0
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
+        """With it, the Pulumi CLI reaches this sandbox and nothing else."""
         login = self._layout.logins  # not there before the background process first starts
         return {
             **clean_environment(self._layout),

@@ -40,7 +40,7 @@ class Sandbox:
         self.policy_config = policy_config
         self.background = Background(self.layout)
         self.engine = Engine(self.layout)
-        self._on_step = on_step
+        self.on_step = on_step
 
     @property
     def kubeconfig(self) -> Path:
@@ -56,7 +56,7 @@ class Sandbox:
         with self._locked():
             try:
                 with self._running(stack_file):
-                    return self.engine.run(["preview", *self._policy_flags()], self._on_step)
+                    return self.engine.run(["preview", *self._policy_flags()], self.on_step)
             finally:
                 if not existed:
                     self.layout.remove()
@@ -75,20 +75,20 @@ class Sandbox:
                 flags, previewed = [], self.engine.run(["preview", *flags])
             if boot_delay is not None:
                 self.layout.save_settings(Settings(boot_delay=boot_delay))
-            result = self.engine.run(["up", "--yes", "--skip-preview", *flags], self._on_step)
+            result = self.engine.run(["up", "--yes", "--skip-preview", *flags], self.on_step)
             result.violations += previewed.violations
             return result
 
     def refresh(self, stack_file: Path | str) -> Result:
         with self._locked(must_exist=True), self._running(stack_file):
             self.engine.recover()
-            return self.engine.run(["refresh", "--yes", "--skip-preview"], self._on_step)
+            return self.engine.run(["refresh", "--yes", "--skip-preview"], self.on_step)
 
     def destroy(self, stack_file: Path | str) -> Result:
         with self._locked(must_exist=True), self._running(stack_file):
             self.engine.recover()
             self.engine.run(["destroy", "--preview-only"])
-            return self.engine.run(["destroy", "--yes", "--skip-preview"], self._on_step)
+            return self.engine.run(["destroy", "--yes", "--skip-preview"], self.on_step)
 
     def load(self, workload: str, cpu: str) -> "Loaded":
         """Sets the CPU that the pods of a Deployment or StatefulSet use between them, such as `2` or `1500m`."""

@@ -61,13 +61,8 @@ class ExistingEksCluster(Component):
         if found and _ATTACHED_TAG not in (found.tags or {}):
             if iam.STS_AUDIENCE not in found.client_id_lists:
                 message = f"the cluster's OIDC provider lacks the audience {iam.STS_AUDIENCE}"
-                report(
-                    [
-                        Finding.error(
-                            "autoscaler.identity", message, "add it there, or use pod-identity", "oidc-provider"
-                        )
-                    ]
-                )
+                fix = "add it there, or use pod-identity"
+                report([Finding.error("autoscaler.identity", message, fix, "oidc-provider")])
             return found.arn
         tags = owner_tags(stack) | {_ATTACHED_TAG: "true"}
         return aws.iam.OpenIdConnectProvider(

@@ -50,3 +50,8 @@ def declare_launch_template(
         # A new template version rolls every node, which is too much for a tag. Instances get later ones from their ASG.
         opts=opts.merge(pulumi.ResourceOptions(ignore_changes=["tagSpecifications"])),
     )
+
+
+def newest_version(template: aws.ec2.LaunchTemplate) -> pulumi.Output[str]:
+    """By number: with `$Latest`, a group would not notice a new one."""
+    return template.latest_version.apply(lambda number: str(int(number)))

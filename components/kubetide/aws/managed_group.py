@@ -4,7 +4,7 @@ import pulumi
 import pulumi_aws as aws
 
 from kubetide.aws.bounds import declare_bounds
-from kubetide.aws.launch_template import declare_launch_template
+from kubetide.aws.launch_template import declare_launch_template, newest_version
 from kubetide.aws.node_setting import NodeSetting
 from kubetide.derive import asg_tags, karpenter, machines
 from kubetide.derive.groups import ScalingGroup, node_labels
@@ -34,7 +34,7 @@ def _declare(on: NodeSetting, scaling: ScalingGroup, template: aws.ec2.LaunchTem
         ami_type=machines.ami_type(spec),
         instance_types=spec.instance_types,
         capacity_type="SPOT" if spec.spot else "ON_DEMAND",
-        launch_template={"id": template.id, "version": template.latest_version.apply(lambda number: str(int(number)))},
+        launch_template={"id": template.id, "version": newest_version(template)},
         scaling_config={"min_size": scaling.min, "max_size": scaling.max, "desired_size": on.first_sizes[scaling]},
         update_config={"max_unavailable_percentage": 25},
         labels=node_labels(on.stack, on.group),

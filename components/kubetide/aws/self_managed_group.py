@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pulumi
 import pulumi_aws as aws
 
-from kubetide.aws.launch_template import declare_launch_template
+from kubetide.aws.launch_template import declare_launch_template, newest_version
 from kubetide.aws.node_setting import NodeSetting
 from kubetide.derive import asg_tags, machines, user_data
 from kubetide.derive.groups import ScalingGroup
@@ -56,7 +56,7 @@ def _declare(
     # After a new min, the provider waits for exactly the stale size in the state, and fails. So it is told not to wait
     # then. At other times the setting is ignored, and so holds only for a new group, whose nodes must come first.
     new_min = machines.min_changes(stack, scaling, on.live.groups(stack.cluster.name))
-    version = template.latest_version.apply(lambda number: str(int(number)))
+    version = newest_version(template)
     return aws.autoscaling.Group(
         on.name_of(scaling),
         # With the shape in its name, other instance types or zones make a new group, as they do for a managed one.

@@ -1,0 +1,103 @@
+"""`pulumi preview` of our stack against a bare program with the same resources: `preview [GROUPS...]`.
+
+The engine is real. The providers are the sandbox's stand-ins, which answer a look-up with no network's delay.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from bare import bare_program
+
+from kubetide_sandbox import Sandbox, programs, project
+from kubetide_sandbox.entry_points import PROGRAM
+
+ROUNDS = 3
+_TIMED = "import atexit, time\natexit.register(lambda: open({!r}, 'w').write(str(time.process_time())))\n"
+
+
+class QuickSandbox(Sandbox):
+    """Its `up` saves the state once, not after each of a thousand steps. A preview saves none."""
+
+    def __init__(self, directory: Path, program: Path | None = None) -> None:
+        super().__init__(directory, program=program)
+        usual = self.engine.environment
+        self.engine.environment = lambda: usual() | {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
+
+
+def config(groups: int) -> dict[str, Any]:
+    """Every fourth group is self-managed. Only the first keeps a node."""
+    return {
+        "aws:region": "eu-central-1",
+        "kubetide:cluster": {"name": "wide", "cloud": "aws", "version": "1.35"},
+        "kubetide:nodeGroups": {
+            f"g{n}": {"instanceTypes": ["m6i.large"], "min": int(n == 0), "max": 3}
+            | ({"kind": "asg"} if n % 4 == 3 else {})
+            for n in range(groups)
+        },
+        "kubetide:workloads": {"web": {"image": "nginx:1.27", "cpu": "100m", "memory": "128Mi", "replicas": 2}},
+        "kubetide:headroom": {"spare": {"for": "web", "pods": 2}},
+    }
+
+
+def state_of(sandbox: Sandbox) -> list[dict[str, Any]]:
+    pulumi = programs.installed(programs.ENGINE) / "bin" / "pulumi"
+    command = [pulumi, "stack", "export", "--show-secrets", "--stack", project.STACK]
+    exported = subprocess.check_output(command, cwd=sandbox.layout.project, env=sandbox.engine.environment())
+    return json.loads(exported)["deployment"]["resources"]
+
+
+def compare(sandbox: Sandbox, texts: dict[str, str], expected: str) -> dict[str, tuple[float, float]]:
+    """For each program, the least seconds of a whole preview, and of the program's own CPU."""
+    program, cpu = (sandbox.layout.directory / name for name in ("timed.py", "cpu"))
+    runs: dict[str, list[tuple[float, float]]] = {name: [] for name in texts}
+    counts = set()
+    for _ in range(ROUNDS):
+        for name, text in texts.items():
+            # As a module, so that the bare program's thousands of lines are compiled once, as ours are.
+            module = sandbox.layout.directory / f"program_{name}.py"
+            if not module.exists():
+                module.write_text(text)
+            program.write_text(_TIMED.format(str(cpu)) + f"import {module.stem}\n")
+            project.write_project(sandbox.layout, program)
+            started = time.perf_counter()
+            result = sandbox.engine.run(["preview"])
+            runs[name].append((time.perf_counter() - started, float(cpu.read_text())))
+            assert not (others := [step for step in result.steps if step.op != expected]), (name, others)
+            counts.add(result.changes[expected])
+    assert len(counts) == 1, f"the programs declare different numbers of resources: {counts}"
+    return {name: (min(wall for wall, _ in each), min(own for _, own in each)) for name, each in runs.items()}
+
+
+def measure(groups: int, directory: Path) -> None:
+    stack_file, nothing = directory / "stack.yaml", directory / "nothing.py"
+    stack_file.write_text(json.dumps({"config": config(groups)}))
+    nothing.touch()
+    for case, expected, sandbox in (
+        ("no change", "same", QuickSandbox(directory / "full")),
+        ("first", "create", Sandbox(directory / "empty", program=nothing)),
+    ):
+        try:
+            sandbox.up(stack_file, boot_delay=0, preview=False)
+            if expected == "same":
+                resources = state_of(sandbox)
+                texts = {"ours": PROGRAM, "bare": bare_program(resources)}
+            else:
+                sandbox.destroy(stack_file)
+            (ours, ours_cpu), (bare, bare_cpu) = compare(sandbox, texts, expected).values()
+        finally:
+            sandbox.down()
+        print(
+            f"{groups:>3} groups, {len(resources):>4} resources, {case + ':':<10} {ours:5.1f} s against {bare:5.1f} s, "
+            f"ratio {ours / bare:.2f}; the program's CPU {ours_cpu:5.1f} s against {bare_cpu:5.1f} s",
+            flush=True,
+        )
+
+
+for count in map(int, sys.argv[1:] or (1, 10, 100)):
+    with TemporaryDirectory() as scratch:
+        measure(count, Path(scratch))

@@ -1,0 +1,88 @@
+"""A new user's first steps, in an empty folder, with kubetide from a wheel and from a git URL."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from kubetide_sandbox import programs
+from tests.pages import commands_in
+from tests.support import KUBETIDE, ROOT, with_path
+
+UV = KUBETIDE.with_name("uv")
+PINS = ROOT / "requirements.txt"
+
+
+def run(*command, cwd, fails=False, **options):
+    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True, **options)
+    assert bool(done.returncode) == fails, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def wheel(scratch):
+    run(UV, "build", "--wheel", "--out-dir", scratch, cwd=ROOT)
+    return next(scratch.glob("*.whl")).as_uri()
+
+
+def git_url(scratch):
+    """A repository of the files as they are now, committed or not."""
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).exists():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, scratch / name)
+    someone = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], [*someone, "commit", "--message", "All"]):
+        run("git", *command, cwd=scratch)
+    return f"git+{scratch.as_uri()}"
+
+
+@pytest.mark.parametrize(("source", "cloud"), [(wheel, "aws"), (git_url, "selectel")], ids=["wheel", "git"])
+def test_from_an_empty_folder_to_a_running_cluster(tmp_path_factory, new_sandbox, source, cloud):
+    url, project = source(tmp_path_factory.mktemp("source")), tmp_path_factory.mktemp("my shop")
+    sandbox = new_sandbox(project / ".sandbox/dev")
+    # With uv, since pip would take a minute.
+    run(UV, "venv", "--python", sys.executable, cwd=project)
+    (project / ".venv/bin/uv").symlink_to(UV)
+    environment = with_path(project / ".venv/bin") | {"VIRTUAL_ENV": ".venv", "UV_CONSTRAINT": PINS.as_uri()}
+
+    def shell(line, **options):
+        return run("bash", "-c", line, cwd=project, env=environment, **options)
+
+    shell(f"uv pip install 'kubetide @ {url}'")
+    brought = {each["name"].lower() for each in json.loads(shell("uv -q pip list --format json"))}
+    assert "pulumi-aws" in brought
+    assert not brought & {"cryptography", "lightkube", "matplotlib", "psutil", "pulumi-policy", "py-rattler", "pytest"}
+
+    (init, *steps) = (line for line in commands_in(ROOT / "README.md") if line.startswith("kubetide "))
+    shell(f"{init} --cloud {cloud}")
+    assert (project / "requirements.txt").read_text().startswith(f"kubetide[policies] @ {url}")
+    assert "0 errors, 0 warnings" in shell("kubetide check dev")
+    assert " 'kubetide[policies]'" in shell("python policies", fails=True)
+    fix = shell("kubetide sandbox up dev", fails=True).partition("fix: ")[2].strip()
+    assert fix.endswith(" 'kubetide[sandbox]'")
+    assert "+ kubetide" not in shell(f"{fix} --dry-run"), "it must add to this kubetide, not fetch another"
+    shell(fix)
+
+    *steps, down = steps
+    said = "".join(map(shell, steps))
+    assert "Changed: create" in said
+    assert "[advisory]" not in said
+
+    # Now as on a cloud: the Pulumi CLI on the project's own files and environment, with the sandbox for an account.
+    def pulumi(*arguments, **options):
+        settings = sandbox.engine.environment()
+        del settings["PULUMI_PYTHON_CMD"]
+        command = [programs.installed(programs.ENGINE) / "bin/pulumi", *arguments, "--non-interactive"]
+        return run(*command, cwd=project, env=settings, **options)
+
+    shell("uv pip install pip")  # Pulumi asks it for the SDKs' versions
+    pulumi("stack", "init", "dev")
+    pulumi("config", "set", "--path", "kubetide:cluster.name", "second")
+    previewed = pulumi("preview", "--policy-pack", "policies")
+    assert "to create" in previewed
+    assert "kubetide@v" in previewed, "the policy pack did not run"
+    assert "0 errors" in shell("kubetide check dev")
+    shell(down)
+    assert not sandbox.layout.exists()
