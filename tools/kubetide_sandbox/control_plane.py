@@ -81,7 +81,9 @@ class ControlPlane:
     def _spawn(self, name: str, flags: Mapping[str, object]) -> None:
         command = [str(self._prefix / "bin" / name), *(f"--{flag}={value}" for flag, value in flags.items())]
         # etcd 3.4 refuses to start on Arm without its variable; the mark lets `Family` recognise the process.
-        environment = {"ETCD_UNSUPPORTED_ARCH": "arm64", "GOGC": "200", **family_mark()}
+        environment = {"ETCD_UNSUPPORTED_ARCH": "arm64", **family_mark()}
+        # Go otherwise spends much of its time on garbage and on waking threads. Only the API server can use more cores.
+        environment |= {"GOGC": "400"} | ({} if name == "kube-apiserver" else {"GOMAXPROCS": "1"})
         with self._layout.log(name).open("wb") as log:
             self._children[name] = subprocess.Popen(
                 command, env=environment, cwd=self._layout.root, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -98,7 +100,7 @@ class ControlPlane:
         raise SandboxError(f"the control plane was not ready after {_START_SECONDS} s; see {self._layout.logs}")
 
     def _stop(self) -> None:
-        # etcd has every write on disk, so nothing is gained by the API server's slow, graceful shutdown.
+        # etcd has every write in its files, so nothing is gained by the API server's slow, graceful shutdown.
         for child in self._children.values():
             child.kill()
         for child in self._children.values():
@@ -117,6 +119,7 @@ def _etcd_flags(layout: Layout, credentials: Credentials, url: str, peer_url: st
         "initial-cluster": f"default={peer_url}",
         "heartbeat-interval": 20,
         "election-timeout": 100,
+        "unsafe-no-fsync": "true",  # like the sandbox's other state, it outlasts a killed process but not a power cut
     }
     for side in ("", "peer-"):
         flags |= {
@@ -148,6 +151,10 @@ def _api_server_flags(credentials: Credentials, etcd_url: str, port: int) -> dic
         "service-account-key-file": credentials.key,
         "service-account-signing-key-file": credentials.key,
         "disable-admission-plugins": "TaintNodesByCondition",
+        # There is no crowd of clients to queue, and nobody reads the metrics.
+        "enable-priority-and-fairness": "false",
+        "etcd-count-metric-poll-period": 0,
+        "etcd-db-metric-poll-interval": 0,
     }
 
 

@@ -1,6 +1,5 @@
 """A client for the sandbox's API server that speaks plain JSON."""
 
-import builtins
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,10 +12,10 @@ from lightkube.config.kubeconfig import KubeConfig
 
 Obj = dict[str, Any]
 
+_MANAGER = "kubetide-sandbox"
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "strategic": "application/strategic-merge-patch+json",
-    "json": "application/json-patch+json",
 }
 _OPERATORS = {
     "In": "{key} in ({values})",
@@ -77,7 +76,7 @@ class Kube:
 
     def list(
         self, api_version: str, kind: str, namespace: str | None = None, *, labels: str = "", fields: str = ""
-    ) -> builtins.list[Obj]:
+    ) -> list[Obj]:
         """`labels` and `fields` are selectors, such as `app=nginx` and `status.phase=Pending`."""
         path = self.path(api_version, kind, None, namespace or "")
         found = self.request("GET", path, params={"labelSelector": labels, "fieldSelector": fields})
@@ -87,7 +86,7 @@ class Kube:
         path = self.path(obj["apiVersion"], obj["kind"], None, obj.get("metadata", {}).get("namespace"))
         return self.request("POST", path, obj, params={"fieldValidation": "Strict"})
 
-    def apply(self, obj: Obj, *, manager: str = "kubetide-sandbox", force: bool = False, dry_run: bool = False) -> Obj:
+    def apply(self, obj: Obj, *, manager: str = _MANAGER, force: bool = False, dry_run: bool = False) -> Obj:
         """Server-side apply, with strict field validation."""
         path = self.path(obj["apiVersion"], obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace"))
         params = {
@@ -103,15 +102,16 @@ class Kube:
         api_version: str,
         kind: str,
         name: str,
-        patch: Obj | builtins.list[Obj],
+        patch: Obj,
         namespace: str | None = None,
         *,
         subresource: str = "",
-        strategy: Literal["merge", "strategic", "json"] = "merge",
-        manager: str = "kubetide-sandbox",
+        strategy: Literal["merge", "strategic"] = "merge",
     ) -> Obj:
         path = self.path(api_version, kind, name, namespace) + (f"/{subresource}" if subresource else "")
-        return self.request("PATCH", path, patch, params={"fieldManager": manager}, content_type=_PATCH_TYPES[strategy])
+        return self.request(
+            "PATCH", path, patch, params={"fieldManager": _MANAGER}, content_type=_PATCH_TYPES[strategy]
+        )
 
     def delete(
         self,
