@@ -24,11 +24,9 @@ def statements(document: Any) -> list[Statement] | None:
         parsed = json.loads(document) if isinstance(document, str) else document
     except ValueError:
         return None
-    return (
-        [each for each in listed(parsed.get("Statement")) if isinstance(each, dict)]
-        if isinstance(parsed, dict)
-        else None
-    )
+    if not isinstance(parsed, dict):
+        return None
+    return [each for each in listed(parsed.get("Statement")) if isinstance(each, dict)]
 
 
 def permission_documents(resource: Resource) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from kubetide.capacity.aws_instances import InstanceType, instance_types
 from kubetide.derive.asg_tags import SCALING_GROUP_TAG
 from kubetide.spec.taints import EKS_EFFECTS, Taint
-from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed, number
+from kubetide_policies.program import EKS_CLUSTER, UNKNOWN, Program, Resource, dig, is_known, listed, number
 
 MANAGED = "aws:eks/nodeGroup:NodeGroup"
 ASG = "aws:autoscaling/group:Group"
@@ -115,11 +115,10 @@ class AwsGroup:
             return None
         pairs = (label.partition("=") for label in _flag_items(text, "node-labels"))
         try:
-            return {key: value for key, _, value in pairs}, list(
-                map(Taint.parse, _flag_items(text, "register-with-taints"))
-            )
+            taints = [Taint.parse(each) for each in _flag_items(text, "register-with-taints")]
         except ValueError:
             return None
+        return {key: value for key, _, value in pairs}, taints
 
     def _user_data(self) -> str | None:
         """None also for what only a script or another format would tell."""
@@ -138,7 +137,7 @@ class AwsGroup:
         tags = (dig(each, "tags") for each in listed(template["tagSpecifications"]))
         return (
             self._user_data() is not None
-            or any(source.is_a("aws:eks/cluster:Cluster") for source in template.sources.get("userData", ()))
+            or any(source.is_a(EKS_CLUSTER) for source in template.sources.get("userData", ()))
             or any(key.startswith(_NODE_TAG_STARTS) for each in tags if isinstance(each, dict) for key in each)
         )
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from kubetide.checks.syntax import Problem
 from kubetide_policies.program import Program, Resource
 
 Settings = Mapping[str, Any]
-Problems = Iterable[tuple[str, str] | None]
-Violations = Iterable[tuple[Resource, tuple[str, str] | None]]
+Problems = Iterable[Problem]
+Violations = Iterable[tuple[Resource, Problem]]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ class _Unknown:
 
 
 UNKNOWN: Final[Any] = _Unknown()
-CLUSTERS = ("aws:eks/cluster:Cluster", "MksCluster", "MksClusterV1")
+EKS_CLUSTER = "aws:eks/cluster:Cluster"
+MKS_CLUSTERS = ("MksCluster", "MksClusterV1")
 
 
 def dig(value: Any, path: str) -> Any:
@@ -118,7 +119,7 @@ class Program:
 
     def cluster_of(self, resource: Resource) -> Resource | None:
         """The cluster of this program that the resource belongs to, where that can be told."""
-        if len(clusters := self.all(*CLUSTERS)) == 1:
+        if len(clusters := self.all(EKS_CLUSTER, *MKS_CLUSTERS)) == 1:
             return clusters[0]
         if resource not in self._cluster_of:
             found = {each for each in _ancestry(resource, set()) if each in clusters}

@@ -4,7 +4,7 @@ from collections import deque
 
 import pytest
 
-from kubetide.capacity.hpa import Hpa, Samples, combine, propose_for_average, propose_for_value, propose_per_pod
+from kubetide.capacity.hpa import Hpa, Samples, combine, propose_per_pod
 
 
 def pods(text):
@@ -31,11 +31,8 @@ def test_cpu_utilisation(samples, target, expected):
     assert propose_per_pod(len(samples), samples, target, utilization=True) == expected
 
 
-def test_other_kinds_of_metric():
+def test_a_target_that_is_an_amount_for_each_pod():
     assert propose_per_pod(3, pods("20000 10000 30000"), 15000, utilization=False) == 4
-    assert propose_for_value(3, 50, 10, ready=1) == 5
-    assert propose_for_average(3, 8600, 2150) == 4
-    assert propose_for_average(5, 8600, 2867) == 3
 
 
 def test_a_failing_metric_lets_the_others_scale_up_but_not_down():

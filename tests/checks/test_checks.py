@@ -1,10 +1,12 @@
 import copy
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubetide import check, load_stack
+from kubetide.capacity import packing, scaling
 from kubetide.checks import check_parsed
 from kubetide.spec.parse import parse_config
 from kubetide.spec.stack_file import read_config
@@ -149,6 +151,26 @@ def test_only_the_workshop_sample_has_a_finding(path):
 def test_mistakes_of_every_kind_are_reported_together():
     found = findings(**general(min=11, spott=True), **web(memory="1GB"), **autoscaler(expanders=["price"]))
     assert {finding.rule for finding in found} == {"group-bounds", "unknown-key", "invalid-value", "expanders"}
+
+
+def test_a_group_that_is_full_only_of_another_groups_pods_is_not_told_to_grow():
+    groups = {"general": {"max": 2, "priority": 9}, "extra": GROUP | {"max": 2, "priority": 1}}
+    small = WEB | {"cpu": "400m", "group": "extra", "replicas": 4}
+    (finding,) = findings(nodeGroups=groups, workloads={"web": WEB | {"replicas": 30}, "small": small})
+    assert (finding.rule, finding.path) == ("group-can-grow", "nodeGroups.general.max")
+
+
+def test_the_work_of_a_check_grows_in_step_with_the_groups(monkeypatch):
+    def estimates(count):
+        names = [f"g{index}" for index in range(count)]
+        workloads = {name: WEB | {"group": name, "replicas": 30} for name in names}
+        counted = Mock(wraps=packing.estimate)
+        monkeypatch.setattr(scaling, "estimate", counted)
+        groups = {name: GROUP | {"taints": [f"{name}:NoSchedule"]} for name in names}
+        assert len(findings(nodeGroups=groups, workloads=workloads)) == count
+        return counted.call_count
+
+    assert estimates(16) == 4 * estimates(4) > 0
 
 
 def places(value):

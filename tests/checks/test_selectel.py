@@ -9,6 +9,7 @@ from tests.support import AWS, SELECTEL, findings, stack
 
 RU_6 = SELECTEL | {"selectel:region": "ru-6"}
 SMALL = {"cpu": 2, "memory": "4Gi", "min": 0, "max": 3}
+KARPENTER = {"autoscaler": {"engine": "karpenter"}}
 GPU = SMALL | {"flavor": 3021, "gpus": 1}
 
 
@@ -38,6 +39,8 @@ def general(**keys):
         (SELECTEL, general(diskSize="2Ti"), ["disk-size"], "1228Gi"),
         (SELECTEL, general(zones=["ru-7a", "ru-7b"]), ["one-zone"], "perZone"),
         (SELECTEL, general(max=16), ["mks-limits"], "reported to be 15"),
+        (SELECTEL, general(max=40) | KARPENTER, [], ""),
+        (SELECTEL, general(min=16, max=40) | KARPENTER, ["mks-limits"], "general.min"),
         (SELECTEL, general(max=30, perZone=True, zones=["ru-7a", "ru-7b"]), [], ""),
         (SELECTEL, general(instanceTypes=["m5.large"]), ["other-clouds-key"], "AWS only"),
         (SELECTEL, {"autoscaler": {"expanders": ["random"]}}, ["other-clouds-key"], "autoscaler.expanders"),

@@ -69,18 +69,6 @@ def propose_per_pod(current: int, pods: Sequence[Samples], target: int, *, utili
     return current if _tolerated(again) or turned else proposal
 
 
-def propose_for_value(current: int, value: float, target: float, ready: int) -> int:
-    """For an Object or External metric with a target for the whole."""
-    if current == 0:
-        return math.ceil(value / target)
-    return current if _tolerated(value / target) else math.ceil(value / target * ready)
-
-
-def propose_for_average(current: int, value: float, target: float) -> int:
-    """For an Object or External metric with a target for each pod."""
-    return current if current and _tolerated(value / (target * current)) else math.ceil(value / target)
-
-
 def combine(current: int, proposals: Sequence[int | None]) -> int:
     """The largest wins. While a metric fails, the others may only add pods."""
     known = [each for each in proposals if each is not None]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scaling import Group, Pods, admits, can_run
-from kubetide.checks.groups import group_bounds, too_large
+from kubetide.checks.groups import group_bounds, size_limits
 from kubetide.checks.syntax import Problem
 from kubetide.derive import forecast
 from kubetide.derive.groups import scaling_groups, system_groups
@@ -22,7 +22,7 @@ def _described(size: Resources) -> str:
 
 def _groups(stack: Stack) -> list[Group]:
     """None at all where another rule has found the groups unfit to calculate with."""
-    if too_large(stack):
+    if any(size_limits(stack)):
         return []
     groups = forecast.model_groups(stack)
     return groups if {group.labels[GROUP_LABEL] for group in groups} == set(stack.node_groups) else []

@@ -13,10 +13,6 @@ from kubetide.spec.findings import suggest
 MAX_GROUPS = 200
 
 
-def too_large(stack: Stack) -> bool:
-    return any(size_limits(stack))
-
-
 def size_limits(stack: Stack) -> Iterator[Finding]:
     if (count := len(stack.node_groups)) > MAX_GROUPS:
         yield Finding.error("nodeGroups", f"there are {count} groups; the limit is {MAX_GROUPS}", "merge some of them")
@@ -33,17 +29,15 @@ def group_name(stack: Stack) -> Iterator[Finding]:
 
 
 def bounds_problem(low: int, high: int) -> Problem:
-    return (
-        (f"min is {low}, above max, which is {high}", f"lower min, or raise max to {low} or more")
-        if low > high
-        else None
-    )
+    if low > high:
+        return f"min is {low}, above max, which is {high}", f"lower min, or raise max to {low} or more"
+    return None
 
 
 def fixed_size_problem(low: int, high: int) -> Problem:
-    return (
-        (f"min and max are both {high}, so the group cannot scale", "raise max, or lower min") if low == high else None
-    )
+    if low == high:
+        return f"min and max are both {high}, so the group cannot scale", "raise max, or lower min"
+    return None
 
 
 def group_bounds(stack: Stack) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from kubetide.checks.syntax import Problem, dns_label_problem, time_zone_problem
 from kubetide.spec import Finding, Stack
 from kubetide.spec.findings import suggest
 
+_OF_EITHER_FORM = ("for_", "pods", "replicas", "cpu", "memory", "group")
 _FORMS = "write either `for` and `pods`, or `replicas`, `cpu` and `memory`"
 
 
@@ -17,12 +18,7 @@ def headroom_name(stack: Stack) -> Iterator[Finding]:
 
 def headroom_form(stack: Stack) -> Iterator[Finding]:
     for name, headroom in stack.headroom.items():
-        given = set(headroom.model_dump(by_alias=True, exclude_none=True)) - {
-            "priority",
-            "schedule",
-            "timeZone",
-            "share",
-        }
+        given = {key.rstrip("_") for key in _OF_EITHER_FORM if getattr(headroom, key) is not None}
         needed = {"for", "pods"} if given & {"for", "pods"} else {"replicas", "cpu", "memory"}
         if extra := sorted(given - needed - (set() if "for" in needed else {"group"})):
             message = f"{' and '.join(extra)} cannot stand beside {' and '.join(sorted(given & needed))}"

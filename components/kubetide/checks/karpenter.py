@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic.alias_generators import to_camel
+
 from kubetide.capacity.aws_instances import instance_types
 from kubetide.checks.syntax import Problem, cron_problem, in_domain, label_key_problem, label_value_problem
 from kubetide.derive import karpenter
@@ -28,13 +30,12 @@ _KNOWN_LABELS = {
 
 def other_engines_key(stack: Stack) -> Iterator[Finding]:
     used = karpenter.is_used(stack)
-    stated = [f"autoscaler.{key}" for key in stack.autoscaler.model_dump(by_alias=True, exclude_unset=True)]
-    paths = [path for path in stated if used and path not in ("autoscaler.engine", "autoscaler.identity")]
+    # Not model_dump, whose first use builds a schema and takes as long as all the rules together.
+    stated = stack.autoscaler.model_fields_set - {"engine", "identity"} if used else set()
+    paths = [f"autoscaler.{to_camel(key)}" for key in sorted(stated)]
     key = "options" if used else "karpenter"
     paths += [
-        f"nodeGroups.{name}.{key}"
-        for name, group in stack.node_groups.items()
-        if group.model_dump(exclude_unset=True).get(key)
+        f"nodeGroups.{name}.{key}" for name, group in stack.node_groups.items() if getattr(group, key).model_fields_set
     ]
     for path in paths:
         other = "the Cluster Autoscaler" if used else "Karpenter"

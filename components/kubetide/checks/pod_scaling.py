@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from typing import Any
-from urllib.parse import urlsplit
 
 from kubetide.checks.syntax import Problem, label_key_problem, label_value_problem, subdomain_problem, time_zone_problem
 from kubetide.derive.charts import keda, prometheus_adapter
@@ -93,8 +92,9 @@ def one_scaler(stack: Stack) -> Iterator[Finding]:
 def vpa_conflict(stack: Stack) -> Iterator[Finding]:
     for name, workload in stack.workloads.items():
         if workload.scale and (vertical := workload.vertical):
-            problem = vpa_conflict_problem(measured_resources(workload.scale), vertical.resources, vertical.mode)
-            yield from [Finding.error(f"workloads.{name}.vertical.resources", *problem)] if problem else []
+            measured = measured_resources(workload.scale)
+            if problem := vpa_conflict_problem(measured, vertical.resources, vertical.mode):
+                yield Finding.error(f"workloads.{name}.vertical.resources", *problem)
 
 
 def vertical_settings(stack: Stack) -> Iterator[Finding]:
@@ -128,9 +128,7 @@ def metrics_are_served(stack: Stack) -> Iterator[Finding]:
         yield Finding.error(
             path, "kubetide installs no prometheus-adapter here, so it would have no effect", "remove it"
         )
-    elif url and not (
-        re.fullmatch(r"https?://[\w.-]+(:\d{1,4}|:[1-5]\d{4})?(/[\w./-]*)?", url) and urlsplit(url).hostname
-    ):
+    elif url and not re.fullmatch(r"https?://[\w.-]+(:\d{1,4}|:[1-5]\d{4})?(/[\w./-]*)?", url):
         yield Finding.error(
             path, "this is not a plain http address", "write it like http://prometheus.monitoring.svc:9090"
         )

@@ -38,7 +38,7 @@ def cluster_zones(stack: Stack) -> Iterator[Finding]:
 
 def cluster_type(stack: Stack) -> Iterator[Finding]:
     spec = stack.cluster
-    offered = "multi-az" if stack.region in mks.MULTI_AZ_REGIONS else "high-availability"
+    offered = mks.highly_available_type(stack.region)
     if stack.region in ZONES and spec.type not in (None, "basic", offered):
         yield Finding.error("cluster.type", f"{stack.region} has no {spec.type} clusters", f"use {offered}")
     if spec.type == "basic" and spec.patch_upgrades:

@@ -54,13 +54,10 @@ def _disks_in(zone: str) -> tuple[str, ...] | None:
 
 def disk_type(stack: Stack) -> Iterator[Finding]:
     for name, group in stack.node_groups.items():
-        for zone in zones_of(stack, name):
-            # Where basicssd and local disks are offered is not documented.
-            if (disks := _disks_in(zone)) and (disk := mks.disk_type(stack, group)) not in (
-                *disks,
-                "basicssd",
-                "local",
-            ):
+        disk = mks.disk_type(stack, group)
+        # Where basicssd and local disks are offered is not documented.
+        for zone in () if disk in ("basicssd", "local") else zones_of(stack, name):
+            if (disks := _disks_in(zone)) and disk not in disks:
                 message = f"{zone} has no {disk} disks"
                 yield Finding.error(f"nodeGroups.{name}.diskType", message, f"use one of: {', '.join(disks)}")
                 break
@@ -87,16 +84,12 @@ def gpu_drivers_problem(autoscaled: bool, drivers: bool) -> Problem:
 
 def gpu_drivers(stack: Stack) -> Iterator[Finding]:
     for name, group in stack.node_groups.items():
-        path = f"nodeGroups.{name}"
+        path, autoscaled = f"nodeGroups.{name}", group.min < group.max and not karpenter.is_used(stack)
         if group.gpus and not group.flavor:
             yield Finding.error(f"{path}.gpus", "a custom node cannot have GPUs", "name a GPU flavour's id in flavor")
         elif group.gpu_drivers and not group.gpus:
             yield Finding.error(f"{path}.gpuDrivers", "the group has no GPUs", "state gpus, or remove gpuDrivers")
-        elif group.gpus and (
-            problem := gpu_drivers_problem(
-                group.min < group.max and not karpenter.is_used(stack), mks.has_gpu_drivers(group)
-            )
-        ):
+        elif group.gpus and (problem := gpu_drivers_problem(autoscaled, mks.has_gpu_drivers(group))):
             yield Finding.error(f"{path}.gpuDrivers", *problem)
 
 
@@ -107,17 +100,16 @@ def scale_to_zero_problem(nodes_in_other_groups: int) -> Problem:
     return None
 
 
+def groups_that_cannot_empty(stack: Stack, nodes_kept: int) -> Iterator[Finding]:
+    for name, group in stack.node_groups.items():
+        if group.min == 0 and (problem := scale_to_zero_problem(nodes_kept)):
+            yield Finding.error(f"nodeGroups.{name}.min", *problem, "scale-to-zero")
+
+
 def scale_to_zero(stack: Stack) -> Iterator[Finding]:
     kept = sum(group.min for group in stack.node_groups.values())
-    for name, group in stack.node_groups.items():
-        if (
-            kept
-            and not stack.cluster.existing
-            and not karpenter.is_used(stack)
-            and group.min == 0
-            and (problem := scale_to_zero_problem(kept))
-        ):
-            yield Finding.error(f"nodeGroups.{name}.min", *problem)
+    if kept and not stack.cluster.existing and not karpenter.is_used(stack):
+        yield from groups_that_cannot_empty(stack, kept)
 
 
 def two_workers(stack: Stack) -> Iterator[Finding]:
@@ -141,11 +133,12 @@ def user_data(stack: Stack) -> Iterator[Finding]:
 
 
 def mks_limits(stack: Stack) -> Iterator[Finding]:
-    groups = {name: scaling_groups(stack, name) for name in stack.node_groups}
+    static, key = karpenter.static_part(stack), "min" if karpenter.is_used(stack) else "max"
+    groups = {name: scaling_groups(static, name) for name in static.node_groups}
     for name, twins in groups.items():
         if (most := twins[0].max) > MOST_NODES:
             message = f"one MKS group would grow to {most} nodes; the limit is reported to be {MOST_NODES}"
-            yield Finding.warning(f"nodeGroups.{name}.max", message, "confirm it with Selectel, or use more groups")
+            yield Finding.warning(f"nodeGroups.{name}.{key}", message, "confirm it with Selectel, or use more groups")
     if (count := sum(map(len, groups.values()))) > _MOST_GROUPS:
         message = f"there would be {count} MKS groups; the limit is reported to be {_MOST_GROUPS} in a region"
         yield Finding.warning("nodeGroups", message, "confirm it with Selectel, or merge some")

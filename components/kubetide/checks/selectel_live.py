@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from kubetide.checks import live as changes
 from kubetide.checks.selectel_cluster import reserved_range_problem
-from kubetide.checks.selectel_groups import scale_to_zero_problem
+from kubetide.checks.selectel_groups import groups_that_cannot_empty
 from kubetide.derive import karpenter, mks
 from kubetide.derive.groups import ScalingGroup, scaling_groups
 from kubetide.derive.live import LiveGroup, by_group, first_sizes
@@ -52,11 +52,8 @@ class LiveProject:
 
 def findings(stack: Stack, live: LiveProject) -> Iterator[Finding]:
     cluster = live.cluster
-    marks = {
-        "by_kubetide": bool(cluster and cluster.by_kubetide),
-        "by_this_stack": bool(cluster and cluster.by_this_stack),
-    }
-    if refusals := list(changes.ownership(stack, there=cluster is not None, **marks)):
+    ours, this_stacks = (cluster.by_kubetide, cluster.by_this_stack) if cluster else (False, False)
+    if refusals := list(changes.ownership(stack, there=bool(cluster), by_kubetide=ours, by_this_stack=this_stacks)):
         yield from refusals
         return
     if cluster:
@@ -100,9 +97,7 @@ def _suits_the_engine(stack: Stack, cluster: LiveCluster) -> Iterator[Finding]:
             yield Finding.error("autoscaler.engine", message, "turn them off first", "karpenter-preconditions")
         return
     kept = cluster.other_nodes + sum(group.min for group in stack.node_groups.values())
-    for name, group in stack.node_groups.items():
-        if group.min == 0 and (problem := scale_to_zero_problem(kept)):
-            yield Finding.error(f"nodeGroups.{name}.min", *problem, "scale-to-zero")
+    yield from groups_that_cannot_empty(stack, kept)
 
 
 def _version_is_offered(stack: Stack, live: LiveProject) -> Iterator[Finding]:

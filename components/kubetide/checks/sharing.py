@@ -61,19 +61,12 @@ def quota_settings(stack: Stack) -> Iterator[Finding]:
                 path, f"no workload runs in {namespace} to derive a quota from", "state cpu, memory or pods"
             )
         for name, workload in stack.workloads.items():
-            vertical = workload.vertical
-            if workload.namespace != namespace:
+            if workload.namespace != namespace or not (vertical := workload.vertical) or vertical.mode == "Off":
                 continue
-            unbounded = (
-                [each for each in vertical.resources if not getattr(vertical.max, each)]
-                if vertical and vertical.mode != "Off"
-                else []
-            )
-            if derived := [each for each in unbounded if not getattr(stated, each)]:
-                message = (
-                    f"the VPA may raise the {derived[0]} of {name} beyond the derived quota, and its pods be refused"
-                )
-                yield Finding.warning(path, message, f"set workloads.{name}.vertical.max.{derived[0]}")
+            free = [each for each in vertical.resources if not (getattr(vertical.max, each) or getattr(stated, each))]
+            if free:
+                message = f"the VPA may raise the {free[0]} of {name} beyond the derived quota, and its pods be refused"
+                yield Finding.warning(path, message, f"set workloads.{name}.vertical.max.{free[0]}")
 
 
 SELF_CONTAINED = [job_settings]

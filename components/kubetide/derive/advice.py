@@ -58,10 +58,8 @@ def _cost(
     """The hourly price and the number of nodes; None if the type cannot do the job, or cannot possibly be cheaper."""
     name = like.labels[GROUP_LABEL]
     spec = stack.node_groups[name].model_copy(update={"instance_types": [instance_type]})
-    shape, price = (
-        node_shape(stack.model_copy(update={"node_groups": {name: spec}}), name),
-        prices.of_type(instance_type),
-    )
+    shape = node_shape(stack.model_copy(update={"node_groups": {name: spec}}), name)
+    price = prices.of_type(instance_type)
     if not (shape and price) or not all(each.requests.fits_in(shape.free) for each in pods):
         return None
     needs = [

@@ -66,8 +66,9 @@ def expanders(stack: Stack) -> list[str]:
 
 
 def prioritised(stack: Stack) -> list[str]:
-    groups = (*stack.node_groups.items(), *stack.autoscaler.existing_groups.items())
-    return sorted({name for name, group in groups if group.priority is not None})
+    own = {name for name, group in stack.node_groups.items() if group.priority is not None}
+    others = {name for name, group in stack.autoscaler.existing_groups.items() if group.priority is not None}
+    return sorted(own | others)
 
 
 def is_explicit(stack: Stack) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kubetide.derive.iam import Account, Document, document
+from kubetide.derive.names import NODE_POOL_LABEL
 
 # What EventBridge sends to the queue: a name for each rule, the source and the type of event.
 INTERRUPTIONS = {
@@ -42,11 +43,9 @@ def lifecycle_policy(account: Account, cluster: str) -> Document:
     def ec2(kinds: str, owner: str = "*") -> list[str]:
         return [f"arn:{account.partition}:ec2:{account.region}:{owner}:{kind}/*" for kind in kinds.split()]
 
-    owned, pool = {f"kubernetes.io/cluster/{cluster}": "owned"}, "karpenter.sh/nodepool"
-    ours, tags_as_ours = (
-        _tagged("Resource", owned, pool),
-        _tagged("Request", owned | {"eks:eks-cluster-name": cluster}, pool),
-    )
+    owned = {f"kubernetes.io/cluster/{cluster}": "owned"}
+    ours = _tagged("Resource", owned, NODE_POOL_LABEL)
+    tags_as_ours = _tagged("Request", owned | {"eks:eks-cluster-name": cluster}, NODE_POOL_LABEL)
     creating = f"{_LAUNCH} CreateLaunchTemplate"
     retagging: dict[str, dict[str, Any]] = {
         "StringEqualsIfExists": {"aws:RequestTag/eks:eks-cluster-name": cluster},

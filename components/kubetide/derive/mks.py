@@ -39,8 +39,12 @@ SHAPE_KEYS = (
 )
 
 
+def highly_available_type(region: str) -> str:
+    return "multi-az" if region in MULTI_AZ_REGIONS else "high-availability"
+
+
 def cluster_type(stack: Stack) -> str:
-    return stack.cluster.type or ("multi-az" if stack.region in MULTI_AZ_REGIONS else "high-availability")
+    return stack.cluster.type or highly_available_type(stack.region)
 
 
 def disk_type(stack: Stack, group: NodeGroupSpec) -> str:

@@ -1,5 +1,6 @@
 """How many nodes a stack needs, and how much of a burst starts without waiting for one."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -42,12 +43,12 @@ class Plan:
     workloads: dict[str, Burst]
 
 
-def by_group(groups: Sequence[Group], sizes: Mapping[str, int]) -> dict[str, int]:
+def _by_group(groups: Sequence[Group], sizes: Mapping[str, int]) -> dict[str, int]:
     """Twins are counted together."""
-    total: dict[str, int] = {}
+    total = Counter[str]()
     for group in groups:
-        total[group.labels[GROUP_LABEL]] = total.get(group.labels[GROUP_LABEL], 0) + sizes[group.name]
-    return total
+        total[group.labels[GROUP_LABEL]] += sizes[group.name]
+    return dict(total)
 
 
 def resting_pods(stack: Stack) -> list[Pods]:
@@ -60,9 +61,8 @@ def placeholders(stack: Stack, cores: float | None = None) -> list[Pods]:
     for name, headroom in sorted(stack.headroom.items()):
         if pods := placeholder_pods(stack, name):
             if headroom.share and cores is not None:
-                pods = replace(
-                    pods, count=min(pods.count, max(1, -int(-cores * headroom.share * 10 // pods.requests.cpu)))
-                )
+                millicores = cores * headroom.share * 10
+                pods = replace(pods, count=min(pods.count, max(1, math.ceil(millicores / pods.requests.cpu))))
             found.append(pods)
     return found
 
@@ -78,10 +78,8 @@ def _settle(stack: Stack, groups: Sequence[Group], pods: Sequence[Pods], *, head
 
 
 def _state(groups: Sequence[Group], settled: Settled) -> State:
-    waiting = Counter({"pods": 0, "placeholders": 0})
-    for name, count in settled.pending.items():
-        waiting["placeholders" if name.startswith("headroom.") else "pods"] += count
-    return State(by_group(groups, settled.sizes), waiting["pods"], waiting["placeholders"])
+    held = sum(count for name, count in settled.pending.items() if name.startswith("headroom."))
+    return State(_by_group(groups, settled.sizes), sum(settled.pending.values()) - held, held)
 
 
 def plan(stack: Stack) -> Plan:
@@ -129,4 +127,4 @@ def _burst(
 
     new = [replace(group, size=0, max=group.room) for group in groups if can_run(pods, group)]
     rest = settle(new, [replace(pods, count=burst - absorbed)], expanders(stack))
-    return Burst(burst, absorbed, sum(rest.pending.values()), by_group(new, rest.sizes))
+    return Burst(burst, absorbed, sum(rest.pending.values()), _by_group(new, rest.sizes))

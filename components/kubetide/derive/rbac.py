@@ -11,6 +11,8 @@ from kubetide.derive.autoscaler import NAME, PRIORITY_CONFIG_MAP, STATUS_CONFIG_
 Rule = dict[str, Any]
 
 _READ = "get list watch"
+_NEEDED_SINCE = {"volumeattachments": 32, "resourceslices": 35, "resourceclaims": 35, "deviceclasses": 35}
+_OPTIONAL = ("pods/status",)
 
 
 def rule(api_group: str, resources: str, verbs: str, *names: str) -> Rule:
@@ -20,20 +22,14 @@ def rule(api_group: str, resources: str, verbs: str, *names: str) -> Rule:
 
 def needed_by_autoscaler(minor: int) -> list[tuple[str, str, str]]:
     """Each (API group, resource, verb) that this minor cannot scale without, across the cluster."""
-    since = {
-        "volumeattachments": 32,
-        "resourceslices": 35,
-        "resourceclaims": 35,
-        "deviceclasses": 35,
-        "pods/status": 1000,
-    }
     return [
         (each["apiGroups"][0], resource, verb)
         for each in AUTOSCALER_CLUSTER_RULES
         for resource in each["resources"]
+        if resource not in _OPTIONAL and minor >= _NEEDED_SINCE.get(resource, 0)
         for verb in each["verbs"]
         # It reads through caches, which list and watch.
-        if minor >= since.get(resource, 0) and (verb != "get" or resource == "nodes")
+        if verb != "get" or resource == "nodes"
     ]
 
 

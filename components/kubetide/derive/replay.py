@@ -134,7 +134,8 @@ class _Cluster:
         room = shape.allocatable if shape else Resources()
         nodes = [run for run in laid_out(self._nodes({}), pods, spread)[0] if run.group.name == group.name]
         emptiest = min(utilization(room - run.free, room, gpu_node=bool(room.gpus)) for run in nodes)
-        threshold = float(str(self._option(group, "scale_down_utilization_threshold", 0.5)))
+        option = "scale_down_gpu_utilization_threshold" if room.gpus else "scale_down_utilization_threshold"
+        threshold = float(str(self._option(group, option, 0.5)))
         return emptiest <= threshold and not laid_out(self._nodes({group.name: 1}), pods, fill)[1]
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kubetide.capacity.blockers import SAFE_TO_EVICT
 from kubetide.checks.autoscaler import image_problem
+from kubetide.checks.syntax import Problem
 from kubetide.derive.asg_tags import discovery_tags
-from kubetide.derive.names import SAFE_TO_EVICT
 from kubetide.derive.rbac import needed_by_autoscaler
 from kubetide_policies.pods import (
     Autoscaler,
@@ -17,6 +18,9 @@ from kubetide_policies.pods import (
 from kubetide_policies.policy import Policy, Problems, Violations
 from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed
 
+_Bound = list[tuple[Resource | None, Resource | None]]
+
+_RULE_KEYS = ("apiGroups", "resources", "verbs")
 _BINDINGS = ("ClusterRoleBinding", "RoleBinding")
 _IN_ITS_NAMESPACE = [
     (group, resource, verb)
@@ -51,10 +55,8 @@ def autoscaler_discovery(program: Program) -> Violations:
             tags = [tag.split("=") for tag in spec.removeprefix("asg:tag=").split(",")]
             words = {part.rpartition("/")[2] for tag in tags for part in tag} - {"enabled", "true"}
             if (name not in words) if name else not words:
-                yield (
-                    each.resource,
-                    (f"{spec} does not name this cluster, so it finds other clusters' groups, or none", fix),
-                )
+                message = f"{spec} does not name this cluster, so it finds other clusters' groups, or none"
+                yield each.resource, (message, fix)
 
 
 def _bound_roles(autoscaler: Autoscaler) -> Iterator[tuple[Resource | None, Resource | None]]:
@@ -62,7 +64,7 @@ def _bound_roles(autoscaler: Autoscaler) -> Iterator[tuple[Resource | None, Reso
     program = autoscaler.program
     for binding in program.beside(autoscaler.resource, *_BINDINGS):
         subjects = [each for each in listed(binding["subjects"]) if each.get("kind") == "ServiceAccount"]
-        if any(_names(autoscaler, binding, each) for each in subjects):
+        if any(_is_its_account(autoscaler, binding, each) for each in subjects):
             kind = str(binding["roleRef.kind"])
             role = program.object(binding, kind, binding["roleRef.name"], binding.namespace if kind == "Role" else None)
             yield binding, role or next(iter(program.referred_to(binding, "roleRef", kind)), None)
@@ -70,7 +72,7 @@ def _bound_roles(autoscaler: Autoscaler) -> Iterator[tuple[Resource | None, Reso
             yield None, None
 
 
-def _names(autoscaler: Autoscaler, binding: Resource, subject: dict[str, Any]) -> bool:
+def _is_its_account(autoscaler: Autoscaler, binding: Resource, subject: dict[str, Any]) -> bool:
     if UNKNOWN in (subject.get("name"), autoscaler.account_name):
         accounts = autoscaler.program.referred_to(binding, "subjects", "ServiceAccount")
         return autoscaler.service_account in accounts
@@ -78,10 +80,25 @@ def _names(autoscaler: Autoscaler, binding: Resource, subject: dict[str, Any]) -
 
 
 def _grants(rules: list[Any], need: tuple[str, str, str]) -> bool:
-    keys = ("apiGroups", "resources", "verbs")
     return any(
-        all({part, "*"} & set(listed(rule.get(key))) for key, part in zip(keys, need, strict=True)) for rule in rules
+        all({part, "*"} & set(listed(rule.get(key))) for key, part in zip(_RULE_KEYS, need, strict=True))
+        for rule in rules
     )
+
+
+def _missing_rights(minor: int, bound: _Bound) -> Problem:
+    def rules_through(*kinds: str) -> list[Any]:
+        roles = (role for binding, role in bound if role and binding and binding.is_a(*kinds))
+        return [rule for role in roles for rule in listed(role["rules"])]
+
+    everywhere = [rule for rule in rules_through("ClusterRoleBinding") if not rule.get("resourceNames")]
+    missing = [need for need in needed_by_autoscaler(minor) if not _grants(everywhere, need)]
+    missing += [need for need in _IN_ITS_NAMESPACE if not _grants(rules_through(*_BINDINGS), need)]
+    if not missing:
+        return None
+    what = ", ".join(dict.fromkeys(".".join(filter(None, (resource, group))) for group, resource, _ in missing))
+    verbs = ", ".join(dict.fromkeys(verb for _, _, verb in missing))
+    return f"it would run but never scale, for lack of rights on {what}", f"grant what is missing of: {verbs}"
 
 
 def autoscaler_rbac(program: Program) -> Violations:
@@ -91,38 +108,11 @@ def autoscaler_rbac(program: Program) -> Violations:
         for binding, role in bound:
             if binding and binding["roleRef.name"] == "cluster-admin":
                 yield binding, ("it makes the autoscaler cluster-admin", "bind a role with only what it needs")
-            elif role and any(
-                "*" in listed(rule.get(key))
-                for rule in listed(role["rules"])
-                for key in ("apiGroups", "resources", "verbs")
-            ):
+            elif role and any("*" in listed(rule.get(key)) for rule in listed(role["rules"]) for key in _RULE_KEYS):
                 yield role, ("it grants the autoscaler a wildcard", "list the groups, resources and verbs")
         # An account, or a role, from elsewhere may have rights that are out of sight.
-        if not each.service_account or not all(role and is_known(role["rules"]) for _, role in bound):
-            continue
-        rules = {
-            kind: [
-                rule
-                for binding, role in bound
-                if role and binding and binding.is_a(kind)
-                for rule in listed(role["rules"])
-            ]
-            for kind in _BINDINGS
-        }
-        everywhere = [rule for rule in rules["ClusterRoleBinding"] if not rule.get("resourceNames")]
-        missing = [need for need in needed_by_autoscaler(each.minor) if not _grants(everywhere, need)]
-        missing += [
-            need
-            for need in _IN_ITS_NAMESPACE
-            if not _grants([*rules["ClusterRoleBinding"], *rules["RoleBinding"]], need)
-        ]
-        if missing:
-            what = ", ".join(dict.fromkeys(".".join(filter(None, (resource, group))) for group, resource, _ in missing))
-            verbs = ", ".join(dict.fromkeys(verb for _, _, verb in missing))
-            yield (
-                each.resource,
-                (f"it would run but never scale, for lack of rights on {what}", f"grant what is missing of: {verbs}"),
-            )
+        if each.service_account and all(role and is_known(role["rules"]) for _, role in bound):
+            yield each.resource, _missing_rights(each.minor, bound)
 
 
 def autoscaler_not_evictable(resource: Resource) -> Problems:

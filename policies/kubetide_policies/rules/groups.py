@@ -54,10 +54,8 @@ def discovery_tags(program: Program) -> Violations:
             names = [name for name in (cluster and cluster["name"], *joined) if isinstance(name, str)]
             wanted = [f"{PREFIX}/{name}" for name in ("enabled", *names[:1])]
             if missing := [key for key in wanted if key not in tags]:
-                yield (
-                    group.resource,
-                    (f"the autoscaler will not find it without {' and '.join(missing)}", "tag the ASG"),
-                )
+                message = f"the autoscaler will not find it without {' and '.join(missing)}"
+                yield group.resource, (message, "tag the ASG")
 
 
 def desired_size_is_ignored(resource: Resource) -> Problems:
@@ -90,7 +88,7 @@ def _mismatches(tags: dict[str, Any], labels: dict[str, Any], taints: list[Taint
                 f"while it is empty, its ASG's tags do not tell of {key.removeprefix(TEMPLATE + '/')}",
                 f"tag the ASG {key} = {value}",
             )
-    for key in tags.keys() - wanted.keys():
+    for key in sorted(tags.keys() - wanted.keys()):
         # The kubelet and the cloud add labels in these domains by themselves.
         if key.startswith((f"{TEMPLATE}/label/", f"{TEMPLATE}/taint/")) and not any(
             domain in key.removeprefix(TEMPLATE)

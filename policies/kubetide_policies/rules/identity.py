@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from kubetide.checks.syntax import Problem
 from kubetide.derive.iam import AUTOSCALER_READS, AUTOSCALER_WRITES, STS_AUDIENCE
 from kubetide_policies import iam
 from kubetide_policies.pods import Autoscaler
@@ -46,13 +47,8 @@ def resize_is_limited(program: Program) -> Violations:
         if role := iam.role_of(autoscaler):
             for arn in iam.attached_elsewhere(program, role):
                 if str(arn).endswith(_BROAD_POLICIES):
-                    yield (
-                        role,
-                        (
-                            f"{arn} lets the autoscaler resize every ASG",
-                            f"write a policy of your own, and {_LIMIT_FIX}",
-                        ),
-                    )
+                    fix = f"write a policy of your own, and {_LIMIT_FIX}"
+                    yield role, (f"{arn} lets the autoscaler resize every ASG", fix)
 
 
 def _serves(statement: iam.Statement, action: str) -> bool:
@@ -116,15 +112,12 @@ def autoscaler_has_role(program: Program) -> Violations:
         in_sight = autoscaler.service_account or name == "default"
         if in_sight and not iam.role_annotation(autoscaler) and not iam.associations(autoscaler):
             fix = f"annotate the account with {iam.ROLE_ANNOTATION}, or add a Pod Identity association"
-            yield (
-                autoscaler.service_account or resource,
-                ("the autoscaler's service account has no IAM role", fix),
-            )
+            yield autoscaler.service_account or resource, ("the autoscaler's service account has no IAM role", fix)
         elif iam.role_annotation(autoscaler) and (role := iam.role_of(autoscaler)):
             yield role, _mistrust(autoscaler, role)
 
 
-def _mistrust(autoscaler: Autoscaler, role: Resource) -> tuple[str, str] | None:
+def _mistrust(autoscaler: Autoscaler, role: Resource) -> Problem:
     name, namespace = autoscaler.account_name, autoscaler.resource.namespace
     if iam.statements(role["assumeRolePolicy"]) is None or UNKNOWN in (name, namespace):
         return None

@@ -18,7 +18,7 @@ from kubetide.derive.quotas import with_surge
 from kubetide_policies.node_sizes import NodeSizes
 from kubetide_policies.pods import HELM, containers, installs_chart, pod_requests_of
 from kubetide_policies.policy import Policy, Problems, Violations
-from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed, number
+from kubetide_policies.program import MKS_CLUSTERS, UNKNOWN, Program, Resource, dig, is_known, listed, number
 from kubetide_policies.rules.pods import HPA, SCALERS, scaled
 
 VPA = "VerticalPodAutoscaler"
@@ -64,11 +64,8 @@ def _target(program: Program, scaler: Resource) -> tuple[Any, ...] | None:
             parts[2] = sources[0].urn
     else:
         return None
-    return (
-        (program.cluster_of(scaler) or scaler.provider, *(str(each).lower() for each in parts))
-        if is_known(parts)
-        else None
-    )
+    place = program.cluster_of(scaler) or scaler.provider
+    return (place, *(str(each).lower() for each in parts)) if is_known(parts) else None
 
 
 def _by_target(program: Program) -> Iterator[tuple[list[Resource], list[Resource]]]:
@@ -153,15 +150,15 @@ def metrics_are_served(program: Program) -> Violations:
     """Something serves each metric that an HPA reads. Advisory, since it may be installed from elsewhere."""
     for hpa in program.all(HPA):
         cluster, others = program.cluster_of(hpa), program.beside(hpa, *HELM, "Addon", "APIService")
-        served = {api for each in others for api in _served_by(each)} | (
-            {_RESOURCES} if cluster and "Mks" in cluster.type else set()
-        )
-        if cluster and is_known([[each["chart"], each["values.rules"]] for each in others]):
-            for api in {_API_OF.get(each.get("type")) for each in _metrics(hpa)} - served - {None}:
-                yield (
-                    hpa,
-                    (f"nothing in this program serves {api}, which it reads", "install Metrics Server, or an adapter"),
-                )
+        if not cluster or not is_known([[each["chart"], each["values.rules"]] for each in others]):
+            continue
+        served = {api for each in others for api in _served_by(each)}
+        if cluster.is_a(*MKS_CLUSTERS):
+            served.add(_RESOURCES)
+        for api in (_API_OF.get(each.get("type")) for each in _metrics(hpa)):
+            if api and api not in served:
+                fix = "install Metrics Server, or an adapter"
+                yield hpa, (f"nothing in this program serves {api}, which it reads", fix)
 
 
 def one_interruption_handler(program: Program) -> Violations:

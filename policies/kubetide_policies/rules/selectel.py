@@ -6,7 +6,7 @@ from kubetide.checks.selectel_groups import gpu_drivers_problem, scale_to_zero_p
 from kubetide_policies.node_groups import MKS, bounds
 from kubetide_policies.pods import runs_cluster_autoscaler
 from kubetide_policies.policy import Policy, Problems, Settings, Violations
-from kubetide_policies.program import Program, Resource
+from kubetide_policies.program import MKS_CLUSTERS, Program, Resource
 
 
 def scale_to_zero(program: Program) -> Violations:
@@ -33,7 +33,7 @@ def gpu_drivers(resource: Resource, settings: Settings) -> Problems:
 def no_autoscaler_on_selectel(program: Program) -> Violations:
     """No Cluster Autoscaler is deployed on MKS, which brings its own."""
     for resource in filter(runs_cluster_autoscaler, program.resources):
-        if (cluster := program.cluster_of(resource)) and "Mks" in cluster.type:
+        if (cluster := program.cluster_of(resource)) and cluster.is_a(*MKS_CLUSTERS):
             yield resource, ("MKS already runs a Cluster Autoscaler", "remove it, and enable autoscaling on the groups")
 
 

@@ -100,9 +100,9 @@ class _Watch:
         self._bound: dict[str, tuple[str, float]] = {}
         self._ready: dict[str, float] = {}
         self._whole_since: float | None = 0.0
+        headroom = _headroom(self._kube)
         self._started = time.monotonic()
-        self.last = self._burst(_headroom(self._kube))
-        self._started = time.monotonic()
+        self.last = self._burst(headroom)
 
     def seconds(self) -> float:
         return time.monotonic() - self._started

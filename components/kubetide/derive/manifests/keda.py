@@ -27,11 +27,10 @@ def authentication(name: str, namespace: str, trigger: TriggerSpec) -> Manifest 
         {"parameter": key, "name": each.secret, "key": each.key} for key, each in sorted(trigger.auth.items())
     ]
     spec = {"podIdentity": {"provider": "aws"}} if uses_operators_role(trigger) else present(secretTargetRef=references)
-    return (
-        manifest(_API, "TriggerAuthentication", f"{fitted(name, limit=54)}-{digest(str(spec))}", namespace, spec=spec)
-        if spec
-        else None
-    )
+    if not spec:
+        return None
+    unique_name = f"{fitted(name, limit=54)}-{digest(str(spec))}"
+    return manifest(_API, "TriggerAuthentication", unique_name, namespace, spec=spec)
 
 
 def _trigger(name: str, namespace: str, trigger: TriggerSpec) -> Manifest:

@@ -28,14 +28,8 @@ def target_ref(name: str, kind: str) -> Manifest:
 
 
 def _resource_metric(resource: str, target: int | str) -> Manifest:
-    percent, amount = (
-        {"type": "Utilization", "averageUtilization": target},
-        {"type": "AverageValue", "averageValue": target},
-    )
-    return {
-        "type": "Resource",
-        "resource": {"name": resource, "target": percent if isinstance(target, int) else amount},
-    }
+    kind, key = ("Utilization", "averageUtilization") if isinstance(target, int) else ("AverageValue", "averageValue")
+    return {"type": "Resource", "resource": {"name": resource, "target": {"type": kind, key: target}}}
 
 
 def _named_metric(metric: MetricSpec) -> Manifest:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from kubetide.capacity.blockers import SAFE_TO_EVICT
 from kubetide.capacity.scaling import Pods
 from kubetide.derive.manifests.common import (
     NAME_LABEL,
@@ -13,7 +14,6 @@ from kubetide.derive.manifests.common import (
     present,
     resources,
 )
-from kubetide.derive.names import SAFE_TO_EVICT
 from kubetide.derive.pods import workload_pods
 from kubetide.spec import JobSpec, SecretKey, Stack, WorkloadSpec
 
@@ -81,9 +81,7 @@ def disruption_budget(stack: Stack, name: str) -> Manifest | None:
     budget, labels = workload.disruption_budget, {NAME_LABEL: name} if workload.image else workload.pod_labels
     if not (budget.enabled and labels):
         return None
-    # Rounded up, so it is never less than one pod.
-    limit = present(maxUnavailable=budget.max_unavailable, minAvailable=budget.min_available) or {
-        "maxUnavailable": "25%"
-    }
+    stated = present(maxUnavailable=budget.max_unavailable, minAvailable=budget.min_available)
+    limit = stated or {"maxUnavailable": "25%"}  # Rounded up, so it is never less than one pod.
     spec = {"selector": {"matchLabels": dict(labels)}, "unhealthyPodEvictionPolicy": "AlwaysAllow", **limit}
     return manifest("policy/v1", "PodDisruptionBudget", name, workload.namespace, labels={NAME_LABEL: name}, spec=spec)
