@@ -28,8 +28,9 @@ class Api:
                 raise KubeError(404, "not found")
             return self.served[name]
         items, start = self.served.get(name, []), int(params["continue"] or 0)
-        if name == "events" and params["fieldSelector"] != "source=cluster-autoscaler":
-            items = []
+        if name == "events":
+            selector = params["fieldSelector"]
+            items = [e for e in items if selector in (f"source={e['source']['component']}", f"reason={e['reason']}")]
         end = start + int(params["limit"])
         return {"items": items[start:end], "metadata": {"continue": str(end)} if end < len(items) else {}}
 
@@ -56,10 +57,18 @@ def autoscaler(*flags):
     return made
 
 
-def event(about, reason, message):
-    involved = {"kind": "Pod", "name": about, "uid": about}
-    metadata = {"name": about, "creationTimestamp": NOW}
-    return {"metadata": metadata, "involvedObject": involved, "reason": reason, "message": message}
+def event(about, reason, message, kind="Pod", source="cluster-autoscaler"):
+    return {
+        "metadata": {"name": about, "creationTimestamp": NOW},
+        "involvedObject": {"kind": kind, "namespace": "shop", "name": about, "uid": about},
+        "source": {"component": source},
+        "reason": reason,
+        "message": message,
+    }
+
+
+def just_now(made):
+    return made | {"lastTimestamp": time.strftime("%FT%TZ", time.gmtime())}
 
 
 def free_text(*groups, health="Healthy", age=0):
@@ -142,7 +151,7 @@ def test_a_crashing_autoscalers_log_tells_of_its_credentials_and_is_not_repeated
 def test_the_autoscalers_flags_decide_what_holds_a_node():
     def held_by(*flags):
         pods = [autoscaler(*flags), pod("cache", "idle", volumes=[{"name": "tmp", "emptyDir": {}}])]
-        grown = event("status", "ScaledUpGroup", "") | {"lastTimestamp": time.strftime("%FT%TZ", time.gmtime())}
+        grown = just_now(event("status", "ScaledUpGroup", ""))
         return reasons(report(nodes=[node("busy", {}), node("idle", {})], pods=pods, events=[grown]))
 
     assert held_by() == {"idle": ["local-storage", "after-scale-up"]}
@@ -162,6 +171,89 @@ def test_on_mks_any_budget_and_any_pending_pod_hold_a_node_and_options_apply():
     pods = [pod("web", "a"), pod("api", "b"), pod("huge", cpu="9")]
     found = report(nodes=nodes, pods=pods, poddisruptionbudgets=[budget], cluster_autoscaler_nodegroup_options=options)
     assert reasons(found) == {"a": ["budget", "pods-pending"], "c": ["pods-pending"]}
+
+
+def busy_cluster(*pods, flags=(), events=()):
+    """One full node, in a group that may grow."""
+    return report(
+        nodes=[node("busy", {"eks.amazonaws.com/nodegroup": "web"})],
+        pods=[autoscaler(*flags), *pods],
+        events=list(events),
+        cluster_autoscaler_status=free_text((f"eks-web-{UUID}", 1, 1, 5, "NoActivity")),
+    )
+
+
+def test_a_pod_that_no_new_node_would_help_is_told_apart():
+    urgent, agent = pod("urgent", cpu="1"), pod("agent", cpu="1")
+    urgent["status"]["nominatedNodeName"] = "busy"
+    agent["metadata"]["ownerReferences"][0]["kind"] = "DaemonSet"
+    found = busy_cluster(urgent, agent, pod("web", cpu="1"))
+    assert causes(found) == {"urgent": "preempting", "agent": "daemon-set", "web": "undecided"}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("1 max cluster cpu, memory limit reached", "cluster-limit"),
+        ('1 exceeded quota: "cluster-wide", resources: cpu', "cluster-limit"),
+        ("1 node(s) had volume node affinity conflict", "refused"),
+    ],
+)
+def test_the_autoscalers_no_to_a_pod_that_fits_is_explained_and_quoted(words, cause):
+    said = f"pod didn't trigger scale-up: {words}"
+    found = busy_cluster(pod("web", cpu="1"), events=[event("web", "NotTriggerScaleUp", said)])
+    assert causes(found) == {"web": cause}
+    assert said in as_text(found, "shop")
+
+
+@pytest.mark.parametrize(("most", "cause"), [(1, "cluster-limit"), (2, "undecided"), (0, "undecided")])
+def test_the_limit_on_all_nodes_is_seen_although_the_pod_gets_no_event(most, cause):
+    assert causes(busy_cluster(pod("web", cpu="1"), flags=[f"--max-nodes-total={most}"])) == {"web": cause}
+
+
+def test_an_autoscaler_that_has_found_no_group_is_failing():
+    found = report(nodes=[node("busy", {})], pods=[autoscaler(), pod("web")], cluster_autoscaler_status=free_text())
+    assert (found.autoscaler.state, causes(found)) == ("failing", {"web": "no-groups"})
+
+
+def test_pods_that_the_api_server_refuses_are_listed_while_the_refusal_is_recent():
+    said = 'pods "web-" is forbidden: error looking up service account shop/web: serviceaccount "web" not found'
+    failure = {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": said}
+    web = {
+        "metadata": {"name": "web", "namespace": "shop"},
+        "spec": {"replicas": 3, "template": pod("web")},
+        "status": {"replicas": 1, "conditions": [failure]},
+    }
+    recent, old = (event(name, "FailedCreate", said, "Job", "job-controller") for name in ("recent", "old"))
+    found = report(deployments=[web], events=[just_now(recent), old])
+    assert causes(found) == {"web": "not-created", "recent": "not-created"}
+    assert found.pending[0].pods == 2
+    assert said in found.pending[0].message
+
+
+def test_a_failed_drain_is_given_in_the_autoscalers_words():
+    said = "failed to drain the node: failed to evict pod shop/web within allowed timeout"
+    failed = event("a", "ScaleDownFailed", said, "Node")
+    found = report(nodes=[node("a", {}), node("b", {})], events=[failed])
+    assert reasons(found) == {"a": ["drain-failed"], "b": ["unneeded"]}
+    assert found.underused[0].reasons[0].message == said
+
+
+@pytest.mark.parametrize(("others", "cause"), [("b", "last-nodes"), ("bc", "unneeded")])
+def test_on_mks_a_groups_last_node_stays_until_the_others_have_two(others, cause):
+    groups = {"a": "batch"} | dict.fromkeys(others, "general")
+    nodes = [node(name, {"kubetide/group": group}, providerID=f"openstack:///{name}") for name, group in groups.items()]
+    assert reasons(report(nodes=nodes))["a"] == [cause]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_karpenter_decides_for_its_own_nodes_and_leaves_the_groups_static_ones(order):
+    labels = {"kubetide/group": "general"}
+    nodes = [node("static", labels), node("bought", labels | {"karpenter.sh/nodepool": "general"})]
+    said = "Can't replace with a cheaper node"
+    found = report(nodes=nodes[::order], events=[event("bought", "Unconsolidatable", said, "Node", "karpenter")])
+    assert reasons(found) == {"static": ["unmanaged"], "bought": ["karpenter"]}
+    assert said in as_text(found, "shop")
 
 
 def test_every_page_is_read_and_identical_pods_are_explained_once():

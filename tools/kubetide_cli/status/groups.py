@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kubetide.derive.names import GROUP_LABEL, ZONE_LABEL
+from kubetide.derive.names import GROUP_LABEL, NODE_POOL_LABEL, ZONE_LABEL
 from kubetide.spec import Stack
-from kubetide_cli.status.health import NODE_POOL
 from kubetide_cli.status.status_map import GroupStatus
 from kubetide_sandbox.kube import Obj
 from kubetide_sandbox.model.objects import is_ready
 
 _MANAGED = "eks.amazonaws.com/nodegroup"
-_NAMING = (GROUP_LABEL, _MANAGED, "alpha.eksctl.io/nodegroup-name", "kops.k8s.io/instancegroup", NODE_POOL)
+_NAMING = (GROUP_LABEL, _MANAGED, "alpha.eksctl.io/nodegroup-name", "kops.k8s.io/instancegroup", NODE_POOL_LABEL)
 
 
 @dataclass
@@ -68,7 +67,7 @@ def groups_of(nodes: Mapping[str, Obj], statuses: Sequence[GroupStatus], stack: 
 
 
 def _known_name(labels: Mapping[str, str], known: Mapping[str, NodeGroup]) -> str | None:
-    if NODE_POOL in labels:
+    if NODE_POOL_LABEL in labels:
         return None
     if managed := labels.get(_MANAGED):
         prefix = f"eks-{managed}-"

@@ -5,12 +5,12 @@ import time
 from dataclasses import dataclass
 
 from kubetide.capacity.blockers import Blocker
+from kubetide.derive.names import NODE_POOL_LABEL
 from kubetide_cli.status.reading import Reading, autoscaler_container
 from kubetide_cli.status.status_map import StatusMap
 from kubetide_sandbox.kube import Obj
 from kubetide_sandbox.model.objects import condition, is_ready, name_of
 
-NODE_POOL = "karpenter.sh/nodepool"
 _STALE_SECONDS = 300
 _ROLE = "eks.amazonaws.com/role-arn"
 _CREDENTIALS = {"AWS_ROLE_ARN", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_ACCESS_KEY_ID"}
@@ -35,7 +35,7 @@ def health_of(seen: Reading, status: StatusMap | None) -> Health:
         return Health("cluster-autoscaler", "healthy", f"it manages {len(status.groups)} of the cloud's groups")
     if seen.autoscaler_pod:
         return Health("cluster-autoscaler", "unknown", "its pod is ready, but no status of it could be read")
-    if any(NODE_POOL in node["metadata"].get("labels", ()) for node in seen.nodes.values()) or any(
+    if any(NODE_POOL_LABEL in node["metadata"].get("labels", ()) for node in seen.nodes.values()) or any(
         pod["metadata"].get("labels", {}).get("app.kubernetes.io/name") == "karpenter" for pod in seen.pods
     ):
         return Health("karpenter", "unknown", "it publishes no status: see the events")

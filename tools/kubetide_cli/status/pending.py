@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from kubetide.capacity.blockers import Blocker, goes_with_its_node
 from kubetide.capacity.scaling import Group, Pods, admits, can_run, expendable
-from kubetide.spec.quantity import format_bytes, format_cpu
+from kubetide.spec.quantity import MIB, format_bytes, format_cpu
 from kubetide_cli.status.groups import NodeGroup
 from kubetide_cli.status.health import Health
 from kubetide_cli.status.reading import Reading
@@ -17,6 +17,8 @@ from kubetide_sandbox.model import objects
 from kubetide_sandbox.model.occupancy import Occupancy
 
 _VERDICTS = ("TriggeredScaleUp", "NotTriggerScaleUp", "Nominated", "FailedScheduling")
+# The second is how newer releases put the first.
+_CLUSTER_LIMIT = re.compile(r"max cluster .+ limit reached|exceeded quota: |max total nodes", re.IGNORECASE)
 _OUT_OF_QUOTA = re.compile("quota|LimitExceeded|placeholder-cannot-be-fulfilled", re.IGNORECASE)
 
 
@@ -47,8 +49,12 @@ def waiting_pods(
         told = (verdicts[uid] for each in pods if (uid := each["metadata"].get("uid")) in verdicts)
         event = max(told, key=lambda pair: pair[0], default=(0, {}))[1]
         scheduler = objects.condition(pod, "PodScheduled").get("message", "")
-        why = _before_scaling(pod, shape, scheduler, cutoff) or health.problem or _by_group(shape, live, groups, event)
         said = event.get("message", "")
+        why = (
+            _before_scaling(pod, shape, scheduler, cutoff)
+            or health.problem
+            or _by_group(shape, live, groups, event, _cluster_limit(seen, said))
+        )
         found.append(Waiting(owner_of(pod), len(pods), why.cause, why.message, why.fix, scheduler, said))
     return sorted(found, key=lambda each: (-each.pods, each.owner))
 
@@ -78,7 +84,20 @@ def _before_scaling(pod: Obj, shape: Pods, scheduler: str, cutoff: int) -> Block
     return None
 
 
-def _by_group(shape: Pods, live: Sequence[tuple[NodeGroup, Group]], groups: Sequence[NodeGroup], event: Obj) -> Blocker:
+def _cluster_limit(seen: Reading, said: str) -> Blocker | None:
+    # At this limit the autoscaler does not look at the pods, so they may have no event.
+    most = int(seen.flags.value("max-nodes-total", "0")) if seen.flags else 0
+    if 0 < most <= len(seen.nodes):
+        message = f"the cluster has {len(seen.nodes)} nodes, and the autoscaler runs with --max-nodes-total={most}"
+        return Blocker("cluster-limit", message, "raise the limit")
+    if _CLUSTER_LIMIT.search(said):
+        return Blocker("cluster-limit", "the cluster has reached a limit in the autoscaler's flags", "raise the limit")
+    return None
+
+
+def _by_group(
+    shape: Pods, live: Sequence[tuple[NodeGroup, Group]], groups: Sequence[NodeGroup], event: Obj, limit: Blocker | None
+) -> Blocker:
     live = [(group, objects.with_affinities(node, [shape])) for group, node in live]
     fitting = [group for group, node in live if can_run(shape, node)]
     selected = [(group, node) for group, node in live if admits(shape, replace(node, taints=()))]
@@ -90,8 +109,8 @@ def _by_group(shape: Pods, live: Sequence[tuple[NodeGroup, Group]], groups: Sequ
         return Blocker("on-its-way", "Karpenter has chosen a node for it")
     if not refused and (coming := [g for g in fitting + asked_for if g.size > g.ready and not g.is_backed_off]):
         return Blocker("on-its-way", f"nodes are on their way in {_names(coming)}")
-    if re.search(r"max (cluster|total) ", said):
-        return Blocker("cluster-limit", "the cluster has reached a limit in the autoscaler's flags", "raise the limit")
+    if limit:
+        return limit
     if failed := [group for group in fitting + asked_for if group.is_backed_off]:
         return _backoff(failed[0], "")
     failed = [group for group in unseen if group.is_backed_off]
@@ -129,11 +148,10 @@ def _despite_fitting(fitting: Sequence[NodeGroup], refused: bool) -> Blocker:
 def _misfit(shape: Pods, selected: Sequence[tuple[NodeGroup, Group]]) -> Blocker:
     for group, node in selected:
         if shape.requests.fits_in(node.free):
-            repelling = (t for t in node.taints if not admits(shape, replace(node, taints=[t])))
-            taints = ", ".join(f"{t.key}{'=' if t.value else ''}{t.value}:{t.effect}" for t in repelling)
+            taints = ", ".join(str(each) for each in node.taints if not admits(shape, replace(node, taints=[each])))
             return Blocker("taint", f"it does not tolerate {taints} on {group.title}", "add the toleration")
     group, node = max(selected, key=lambda each: (each[1].free.cpu, each[1].free.memory))
-    offered = f"{format_cpu(max(0, node.free.cpu))} CPU and {format_bytes(max(0, node.free.memory) >> 20 << 20)}"
+    offered = f"{format_cpu(max(0, node.free.cpu))} CPU and {format_bytes(max(0, node.free.memory) // MIB * MIB)}"
     message = f"it requests {described(shape.requests)}; the largest node that it selects, in {group.title}, offers "
     return Blocker("fits-no-group", message + offered, "lower its requests, or add a group of larger nodes")
 

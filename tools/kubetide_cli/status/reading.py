@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from kubetide.derive.autoscaler import STATUS_CONFIG_MAP, image_minor
 from kubetide.derive.command_line import Flags, parse_flags
+from kubetide.derive.manifests import group_options
 from kubetide_sandbox.kube import Kube, KubeError, Obj
 from kubetide_sandbox.model.objects import is_live, is_ready, name_of
 
@@ -98,16 +99,15 @@ def read(kube: Kube) -> Reading:
         get("the autoscaler's status", flags.namespace, f"configmaps/{name}").get("data", {}).get("status", "")
     )
     if seen.is_mks:
-        options = get("the groups' options", "kube-system", "configmaps/cluster-autoscaler-nodegroup-options")
+        options = get("the groups' options", "kube-system", f"configmaps/{group_options.NAME}")
         seen.mks_options = options.get("data", {}).get("config.yaml", "")
     if pod and (container := autoscaler_container(pod)):
         namespace, account = pod["metadata"]["namespace"], pod["spec"].get("serviceAccountName", "default")
         seen.service_account = get("the autoscaler's service account", namespace, f"serviceaccounts/{account}") or None
         if any(each.get("restartCount") for each in pod["status"].get("containerStatuses", ())):
             which = {"container": container["name"], "previous": "true", "tailLines": "200"}
-            seen.autoscaler_log = get("the autoscaler's log", namespace, f"pods/{name_of(pod)}/log", **which).get(
-                "text", ""
-            )
+            log = get("the autoscaler's log", namespace, f"pods/{name_of(pod)}/log", **which)
+            seen.autoscaler_log = log.get("text", "")
     return seen
 
 

@@ -68,7 +68,7 @@ def report_on(seen: Reading, stack: Stack | None = None) -> Report:
         groups=[_size(group) for group in groups],
         headroom=headroom_in(seen, held),
         pending=[
-            *(_refused(*each) for each in not_created(seen)),
+            *(_not_created(*each) for each in not_created(seen)),
             *waiting_pods(seen, held, groups, health, policy.cutoff),
         ],
         underused=staying_nodes(seen, held, groups, health, policy, stack),
@@ -85,7 +85,7 @@ def _policy(seen: Reading) -> Policy:
     return MKS if seen.is_mks else Policy()
 
 
-def _refused(owner: str, pods: int, message: str) -> Waiting:
+def _not_created(owner: str, pods: int, message: str) -> Waiting:
     if "exceeded quota" in message or "failed quota" in message:
         fix = "raise the ResourceQuota, or change the requests. No node is added for a pod that does not exist"
         return Waiting(owner, pods, "resource-quota", f"its pods are not created: {message}", fix)

@@ -19,7 +19,6 @@ class GroupStatus:
     target: int
     min: int
     max: int
-    health: str
     scale_up: str
     backoff: str = ""
 
@@ -57,7 +56,6 @@ def _group(group: Obj) -> GroupStatus:
         target=int(health.get("cloudProviderTarget", 0)),
         min=int(health.get("minSize", 0)),
         max=int(health.get("maxSize", 0)),
-        health=str(health.get("status", "")),
         scale_up=str(up.get("status", "")),
         backoff=": ".join(str(info[key]) for key in ("errorCode", "errorMessage") if info.get(key)),
     )
@@ -78,7 +76,6 @@ def _free_text(text: str, time: float | None) -> StatusMap:
             target=number("cloudProviderTarget"),
             min=number("minSize"),
             max=number("maxSize"),
-            health=found(r"Health:\s+(\w+)", block),
             scale_up=found(r"ScaleUp:\s+(\w+)", block),
         )
 

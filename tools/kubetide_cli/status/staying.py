@@ -9,17 +9,17 @@ import yaml
 
 from kubetide.capacity.blockers import Blocker
 from kubetide.derive.command_line import seconds
-from kubetide.derive.names import GROUP_LABEL
+from kubetide.derive.names import GROUP_LABEL, NODE_POOL_LABEL
 from kubetide.spec import Stack
 from kubetide_cli.status.groups import NodeGroup
-from kubetide_cli.status.health import NODE_POOL, Health
+from kubetide_cli.status.health import Health
 from kubetide_cli.status.reading import Reading, time_of
 from kubetide_sandbox.kube import Obj
 from kubetide_sandbox.model.objects import DELETION_CANDIDATE, TO_BE_DELETED, is_ready, name_of, taint_of
 from kubetide_sandbox.model.occupancy import Occupancy
 from kubetide_sandbox.model.policy import Policy
 
-_NODE_EVENTS = ("ScaleDownFailed", "DisruptionBlocked", "Unconsolidatable")
+_KARPENTER_EVENTS = ("DisruptionBlocked", "Unconsolidatable")
 
 
 @dataclass(frozen=True)
@@ -33,33 +33,41 @@ class Staying:
 def staying_nodes(
     seen: Reading, held: Occupancy, groups: Sequence[NodeGroup], health: Health, policy: Policy, stack: Stack | None
 ) -> list[Staying]:
-    said = {event["involvedObject"].get("name"): event for event in seen.events if event["reason"] in _NODE_EVENTS}
+    karpenter_says, failures = _last_words(seen, *_KARPENTER_EVENTS), _last_words(seen, "ScaleDownFailed")
     everywhere, found, options = list(_cluster_wide(seen, health)), [], _mks_options(seen)
     all_placed = all(len(group.nodes) >= group.status.registered for group in groups if group.status)
     listed = all_placed and any(group.status for group in groups)
     for group in groups:
         of_group = _with_the_stacks_options(policy, group, stack)
         for node in filter(is_ready, group.nodes):
-            names = (group.name, *node["metadata"].get("labels", {}).values())  # one may be MKS's id of the group
+            labels = node["metadata"].get("labels", {})
+            names = (group.name, *labels.values())  # one may be MKS's id of the group
             own = of_group.with_options(next(filter(None, map(options.get, names)), {}))
             if (share := held.underused(name := name_of(node), own)) is None:
                 continue
-            event = said.get(name, {})
-            if group.label(NODE_POOL):
-                reasons = [Blocker("karpenter", event.get("message", "its NodePool's disruption settings decide"))]
+            # Under Karpenter, one of kubetide's groups has both static nodes and a pool's.
+            if NODE_POOL_LABEL in labels:
+                reasons = [Blocker("karpenter", karpenter_says.get(name, "its NodePool's disruption settings decide"))]
+            elif health.engine == "karpenter":
+                reasons = [Blocker("unmanaged", "it is in no NodePool, and Karpenter removes only its own nodes")]
             elif listed and not group.status:
                 reasons = [Blocker("unmanaged", "it is in none of the autoscaler's groups", "check the ASG's tags")]
             elif taint_of(node, TO_BE_DELETED):
                 reasons = [Blocker("draining", "it is being drained"), *held.refused_evictions(name)]
             else:
                 reasons = [*_of_group(seen, group), *held.blockers(name, own), *held.refused_evictions(name)]
-                reasons += [Blocker("drain-failed", event["message"])] if event else []
+                reasons += [Blocker("drain-failed", failures[name])] if name in failures else []
                 reasons = [*reasons, *everywhere] or [_unneeded(node, own, health)]
             firsts: dict[str, Blocker] = {}
             for reason in reasons:
                 firsts.setdefault(reason.cause, reason)
             found.append(Staying(name, group.name, round(share, 3), list(firsts.values())))
     return found
+
+
+def _last_words(seen: Reading, *reasons: str) -> dict[str, str]:
+    """By the name of what the event is about."""
+    return {e["involvedObject"].get("name"): e.get("message", "") for e in seen.events if e["reason"] in reasons}
 
 
 def _mks_options(seen: Reading) -> dict[str, Obj]:
