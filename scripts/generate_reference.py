@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from kubetide.spec import Stack
+from kubetide.spec.fields import CLOUD_NAMES
 from kubetide.spec.parse import SECTIONS
 from kubetide_policies.rules import BY_SUBJECT
 
@@ -40,7 +41,7 @@ def _rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
             default = "" if field.default_factory or field.default in (None, [], {}) else field.default
             shown = "required" if field.is_required() else default != "" and f"`{json.dumps(default).strip(chr(34))}`"
             marks = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
-            only = {"aws": "AWS", "selectel": "Selectel"}.get(str(marks.get("cloud")), "")
+            only = CLOUD_NAMES.get(str(marks.get("cloud")), "")
             meaning = field.description + (f" One of {choices}." if choices else "")
             yield f"| `{key}` | {only} | {shown or ''} | {meaning} |"
         if inner := _model(field):

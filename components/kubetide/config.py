@@ -1,6 +1,5 @@
 """The stack, from the running Pulumi program's configuration."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,23 +21,40 @@ def stack_from_config() -> Stack:
         *(key for place in PLACE_KEYS.values() for key in place.values()),
         *(f"kubetide:{name}" for name in SECTIONS),
     }
-    # All of ours, so that a misspelt one is noticed.
-    keys |= {key for key in runtime_config.get_config_env() if key.startswith(("kubetide:", "selectel:"))}
+    keys |= set(filter(_may_be_misspelt, runtime_config.get_config_env()))
     if secrets := [key for key in sorted(keys) if key.startswith("kubetide:") and runtime_config.is_config_secret(key)]:
         raise StackRefused(map(secret_refused, secrets))
     config = {key: value for key in sorted(keys) if (value := pulumi.runtime.get_config(key)) is not None}
-    parsed = parse_config(config, _own_file())
+    parsed = parse_config(config, _spellings())
     if parsed.findings or parsed.stack is None:
         raise StackRefused(check_parsed(parsed))
     return parsed.stack
 
 
-def _own_file() -> dict[str, Any] | None:
+def _may_be_misspelt(key: str) -> bool:
+    namespace, _, name = key.partition(":")
+    return namespace in ("kubetide", "selectel") or (name in SECTIONS and namespace != pulumi.get_project())
+
+
+def _spellings() -> dict[str, Any] | None:
     """The engine hands over 1.10 as 1.1, and 010 as 8. The file is read only for how they were written."""
-    with suppress(Mistake, StackError, OSError):
+    try:
+        return written_config(path) if (path := _stack_file()) else None
+    except StackError as error:
+        # Pulumi passed over these in silence. They only warn, since it may have been given another file.
+        for finding in error.findings:
+            if finding.line:
+                pulumi.log.warn(str(finding))
+        return None
+
+
+def _stack_file() -> Path | None:
+    try:
         here = Path.cwd()
         projects = (folder / name for folder in (here, *here.parents) for name in ("Pulumi.yaml", "Pulumi.yml"))
-        if (project := next(filter(Path.is_file, projects), None)) and isinstance(settings := read_yaml(project), dict):
-            folder = project.parent / str(settings.get("stackConfigDir") or "")
-            return written_config(folder / f"Pulumi.{pulumi.get_stack()}{project.suffix}")
-    return None
+        project = next(filter(Path.is_file, projects))
+        settings = read_yaml(project)
+    except (StopIteration, Mistake, OSError):
+        return None
+    folder = settings.get("stackConfigDir") if isinstance(settings, dict) else None
+    return project.parent / str(folder or "") / f"Pulumi.{pulumi.get_stack()}{project.suffix}"

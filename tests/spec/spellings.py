@@ -19,7 +19,7 @@ config:
       min: 0
       max: 10
       spot: true
-      labels: {tier: "7", fast: "true", ssd: "yes", share: "0.5", "2026": ""}
+      labels: {tier: "7", fast: "true", ssd: "yes", share: "0.5", "2026": a}
       taints: ["workload=batch:NoSchedule"]
       options: {scaleDownUtilizationThreshold: 0.4}
   kubetide:workloads:
@@ -52,8 +52,8 @@ EDITS = {
     "empty entry": ("default: {}", "default:"),
     "one value for a list": ("[c6i.large]", "C6i.Large"),
     "labels": (
-        '"7", fast: "true", ssd: "yes", share: "0.5", "2026": ""',
-        "7, fast: True, ssd: yes, share: 0.5, 2026: ",
+        '"7", fast: "true", ssd: "yes", share: "0.5", "2026": a',
+        "7, fast: True, ssd: yes, share: 0.5, 2026: a",
     ),
     "tags": ('"12.4", expires: "2026-01-02"', "12.4, expires: 2026-01-02"),
     "env": ('"0.25", EMPTY: ""', "0.25, EMPTY: ~"),
@@ -67,7 +67,7 @@ EDITS = {
     "all logs": ("[api, audit, authenticator, controllerManager, scheduler]", "true"),
     "off": ('"Off"', "off"),
     "no budget": ("{enabled: false}", "false"),
-    "other namespaces": ("config:\n", "config:\n  shop:mode: 0755\n"),
+    "other namespaces": ("config:\n", "config:\n  shop:mode: 0755\n  kubernetes:cluster: mine\n"),
 }
 
 
@@ -95,6 +95,7 @@ WRONG_VALUES = {
     "misspelt": (("spot:", "sopt:"), 18, "did you mean spot?"),
     "snake_case": (("instanceTypes: [m6i", "instance_types: [m6i"), 11, "did you mean instanceTypes?"),
     "section": (("kubetide:quotas", "kubetide:quota"), 32, "did you mean kubetide:quotas?"),
+    "namespace": (("config:\n", "config:\n  kubtide:jobs: {}\n"), 2, "did you mean kubetide:jobs?"),
     "millibytes": (("512Mi", "512m"), 27, "write 512Mi"),
     "comma": (("500m", "0,5"), 26, "0,5 has a decimal comma"),
     "octal": (("min: 1\n", "min: 010\n"), 12, "YAML reads 010 as the octal number 8"),
@@ -118,11 +119,11 @@ WRONG = WRONG_VALUES | {
     "comma in a share": (("Threshold: 0.4", 'Threshold: "0,4"'), 21, "write 0.4"),
     "comma between braces": (("Threshold: 0.4", "Threshold: 0,4"), 21, "0,4 has a decimal comma"),
     "thousands": (("500m", "1,500m"), 26, "with no separator"),
-    "namespace": (("kubetide:quotas", "kubtide:quotas"), 32, "did you mean kubetide:quotas?"),
     "outside": (("  kubetide:quotas", "kubetide:quotas"), 32, "indent it under"),
     "no region": (("  aws:region: eu-central-1\n", ""), 1, "aws:region is missing"),
     "no max": (("      min: 1\n      max: 10\n", "      min: 1\n"), 10, "max is missing"),
     "secret": (('"0.25"', "{secure: abc}"), 28, "Pulumi secret"),
+    "address": (("config:\n", "config:\n  kubetide:charts: {prometheusUrl: prometheus:9090}\n"), 2, "http address"),
     "infinity": (('"12.4"', ".inf"), 7, "cannot hand over"),
     "tab": (("      min: 1", "\tmin: 1"), 12, "YAML does not allow a tab"),
     "twice": (("min: 1\n", "min: 1\n      min: 4\n"), 13, "the key min is there twice"),

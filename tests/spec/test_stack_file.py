@@ -111,6 +111,14 @@ def test_a_program_takes_spellings_from_its_file_but_never_values(saved, tmp_pat
     with pytest.raises(StackError, match="put it in quotes"):
         stack_from_config()
 
+    warnings = []
+    monkeypatch.setattr(pulumi.log, "warn", warnings.append)
+    handed = read_config(saved(CLEAN))
+    monkeypatch.setattr(pulumi.runtime, "get_config", handed.get)
+    saved(CLEAN + "kubetide:jobs: {}\n")
+    stack_from_config()
+    assert "(line 34): kubetide:jobs stands outside" in warnings[0]
+
 
 def test_quantities_are_read_as_kubernetes_reads_them():
     assert [to_millicores(text) for text in ("2", "0.1", "250m", "100u")] == [2000, 100, 250, 1]

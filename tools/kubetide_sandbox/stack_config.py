@@ -58,4 +58,5 @@ def _node(value: Any) -> yaml.Node:
         return yaml.ScalarNode(_TAG + "str", value, style='"')
     text = "" if value is None else getattr(value, "written", str(value).lower())
     # With the tag that PyYAML itself would give it, it is written bare.
-    return yaml.ScalarNode(yaml.resolver.Resolver().resolve(yaml.ScalarNode, text, (True, False)), text)
+    resolver: Any = yaml.resolver.Resolver()
+    return yaml.ScalarNode(resolver.resolve(yaml.ScalarNode, text, (True, False)), text)

@@ -1,8 +1,9 @@
 """`kubetide:autoscaler`."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from kubetide.spec.fields import (
     AWS,
@@ -18,9 +19,19 @@ from kubetide.spec.fields import (
     TolerationText,
     Whole,
 )
+from kubetide.spec.findings import Mistake
 from kubetide.spec.node_groups import SharedOptions
 
 EXPANDERS = ("random", "least-waste", "most-pods", "least-nodes", "priority")
+
+
+def _fits_a_flag(name: str) -> str:
+    """The autoscaler splits `--nodes` at colons, and the kubelet expands $(NAME) and $$ in it."""
+    if found := re.search(r"[:\n]|\$[($]", name):
+        raise Mistake(
+            f"the autoscaler cannot be given a name with {found[0]!r} in it", "check the name, or rename the group"
+        )
+    return name
 
 
 class ExistingGroupSpec(Model):
@@ -36,7 +47,7 @@ class AutoscalerSpec(SharedOptions):
     discovery: Choice[Literal["tags", "explicit"]] = Field(
         default="tags", json_schema_extra=AWS, description="Find the groups by their tags, or list each by name."
     )
-    existing_groups: dict[Name, ExistingGroupSpec] = Field(
+    existing_groups: dict[Annotated[Name, AfterValidator(_fits_a_flag)], ExistingGroupSpec] = Field(
         default={},
         json_schema_extra=AWS,
         description="ASGs or managed node groups made elsewhere, by name. They make discovery explicit.",

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar, get_args
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -26,6 +28,7 @@ from kubetide.spec.taints import Taint, Toleration
 
 T = TypeVar("T")
 
+CLOUD_NAMES = {"aws": "AWS", "selectel": "Selectel"}
 # Marks for a field that only one cloud has. Under the other cloud, the checks refuse it.
 AWS: dict[str, Any] = {"cloud": "aws"}
 SELECTEL: dict[str, Any] = {"cloud": "selectel"}
@@ -180,6 +183,13 @@ def _time_of_day(value: Any) -> str:
     return f"{match[1]:0>2}:{match[2]}"
 
 
+def _http_address(text: str) -> str:
+    with suppress(ValueError):  # from a malformed host or port
+        if (url := urlsplit(text)).scheme in ("http", "https") and url.hostname and url.port != 0:
+            return text
+    raise Mistake(f"{text!r} is not an http address", "write it like http://prometheus.monitoring.svc:9090")
+
+
 def _scheduling(kind: type[Taint] | type[Toleration]) -> BeforeValidator:
     def parse(value: Any) -> Any:
         if isinstance(value, kind):
@@ -221,5 +231,6 @@ MemoryTarget = Annotated[int | str, _target(_size)]
 CountOrPercent = Annotated[int | str, PlainValidator(_count_or_percent)]
 Percent = Annotated[int, BeforeValidator(_share)]
 TimeOfDay = Annotated[str, BeforeValidator(_time_of_day)]
+HttpAddress = Annotated[Name, AfterValidator(_http_address)]
 TaintText = Annotated[Taint, _scheduling(Taint)]
 TolerationText = Annotated[Toleration, _scheduling(Toleration)]

@@ -92,11 +92,11 @@ def _decoded(value: Any) -> Any:
 
 def _stray_keys(config: Mapping[str, Any]) -> Iterator[Finding]:
     for key in config:
-        namespace, _, name = key.rpartition(":")
+        namespace, name = key.split(":", 1) if ":" in key else ("", key)
         if namespace == "selectel":
             meant = (close := nearest(name, PLACE_KEYS["selectel"])) and f"selectel:{close}"
             otherwise = "remove it: Selectel's credentials come from the OS_* environment variables"
-        elif namespace == "kubetide" or (name in SECTIONS and (not namespace or nearest(namespace, ["kubetide"]))):
+        elif namespace == "kubetide" or (name in SECTIONS and _is_meant_as_ours(namespace)):
             meant = (close := nearest(name, SECTIONS)) and f"kubetide:{close}"
             otherwise = f"use one of: {', '.join(sorted(_SECTION_KEYS))}"
         else:
@@ -104,6 +104,11 @@ def _stray_keys(config: Mapping[str, Any]) -> Iterator[Finding]:
         if meant != key:
             fix = f"did you mean {meant}?" if meant else otherwise
             yield Finding.error(key, f"unknown key {key}", fix, "unknown-key")
+
+
+def _is_meant_as_ours(namespace: str) -> bool:
+    # kubernetes:cluster is a setting of the Kubernetes provider.
+    return not namespace or nearest(namespace, ["kubetide", "kubernetes"]) == "kubetide"
 
 
 def _secrets(value: Any, location: Location) -> Iterator[Location]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from kubetide.spec.fields import CLOUD_NAMES
 from kubetide.spec.parse import PLACE_KEYS, SECTIONS
 from kubetide.spec.stack import Stack
 
-_CLOUDS = {"aws": "AWS", "selectel": "Selectel"}
 _BOUNDS = {"ge": "minimum", "le": "maximum"}
 _FLAG_WORDS = ("true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0")
 _QUOTED_NUMBER = r"^\s*[-+.0-9][-+._0-9eE]*\s*%?\s*$"
@@ -108,7 +108,7 @@ class _Forgiving(GenerateJsonSchema):
         model = super().model_schema(schema)
         for key, field in model["properties"].items():
             if cloud := field.pop("cloud", None):
-                field["description"] += f" Only on {_CLOUDS[cloud]}."
+                field["description"] += f" Only on {CLOUD_NAMES[cloud]}."
             if field.get("default") in (None, [], {}):
                 field.pop("default", None)
             if key not in model.get("required", ()):

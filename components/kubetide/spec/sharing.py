@@ -4,7 +4,20 @@ from typing import Literal
 
 from pydantic import Field
 
-from kubetide.spec.fields import Choice, Count, Cpu, Distinct, Duration, Many, Model, Name, Positive, Size, Text
+from kubetide.spec.fields import (
+    Choice,
+    Count,
+    Cpu,
+    Distinct,
+    Duration,
+    HttpAddress,
+    Many,
+    Model,
+    Name,
+    Positive,
+    Size,
+    Text,
+)
 from kubetide.spec.workloads import EnvValue
 
 
@@ -36,4 +49,4 @@ class ChartsSpec(Model):
     installed: Distinct[
         Choice[Literal["metrics-server", "prometheus-adapter", "keda", "vertical-pod-autoscaler", "karpenter"]]
     ] = Field(default=[], description="Charts that the cluster has already, so that kubetide leaves them out.")
-    prometheus_url: Name | None = Field(default=None, description="Where prometheus-adapter finds Prometheus.")
+    prometheus_url: HttpAddress | None = Field(default=None, description="Where prometheus-adapter finds Prometheus.")

@@ -48,8 +48,13 @@ def _keys_beside(location: Location) -> list[str]:
 
 def _without_echoes(errors: list[ErrorDetails]) -> Iterator[ErrorDetails]:
     """A misspelt key is one mistake, although it also leaves the right key missing."""
+    lacking = {location_of(error)[:-1] for error in errors if error["type"] == "missing"}
     unknown = [location_of(error) for error in errors if error["type"] == "extra_forbidden"]
-    meant = {(*location[:-1], nearest(str(location[-1]), _keys_beside(location))) for location in unknown}
+    meant = {
+        (*location[:-1], nearest(str(location[-1]), _keys_beside(location)))
+        for location in unknown
+        if location[:-1] in lacking
+    }
     return (error for error in errors if error["type"] != "missing" or location_of(error) not in meant)
 
 

@@ -131,7 +131,7 @@ class _Reader:
         entries = Map()
         entries.lines = {}
         own = set()
-        last = None
+        last: Any = None
         for key in iter(self._next_inside, None):
             if not isinstance(key, yaml.ScalarEvent):
                 raise Mistake("a key must be plain text", "check the brackets on this line", _line(key))
