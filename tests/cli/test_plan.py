@@ -126,6 +126,7 @@ def read(tmp_path, text):
         "time (ms),nginx cpu\n0,2.5\n1800000,8\n",
         "elapsedHours;nginx cpu\n1;2,5\n1,5;8\n",
         "days,nginx cpu\n46082.5,2.5\n46082.520833333,8\n",
+        "Export, March\nnginx cpu,minute\n2.5E+00,0\n80e-1,30\n",
         "t,nginx cpu\n0s,2.5\n30m,8\n",
         "t,nginx cpu\n1772359200000,2.5\n1772361000000,8\n",
     ],

@@ -1,4 +1,4 @@
-"""Reads a load from a CSV file: a time, then a column for each workload."""
+"""Reads a load from a CSV file: a column of times, and one for each workload."""
 
 import csv
 import io
@@ -33,19 +33,23 @@ def read_load(path: Path, stack: Stack) -> dict[str, Demand]:
 
 def _demands(text: str, stack: Stack) -> dict[str, Demand]:
     delimiter, titles, (line, header) = _header(text, stack)
-    columns = {index: _column(title, stack, line) for index, title in enumerate(header) if index and title}
+    clock = _time_column(header, stack)
+    columns = {index: _column(title, stack, line) for index, title in enumerate(header) if index != clock and title}
     if len({name for name, _ in columns.values()}) < len(columns):
         raise Mistake("a workload has two columns", "keep its replicas or its CPU", line)
     # The times on their own first, so that a file that is too long is refused before its values are read.
-    stamps = [(line, cells[0].strip()) for line, cells in islice(_rows(text, delimiter), titles + 1, None)]
+    stamps = [
+        (line, "".join(cells[clock : clock + 1]).strip())
+        for line, cells in islice(_rows(text, delimiter), titles + 1, None)
+    ]
     if not stamps:
         raise Mistake("no row follows the header", "add a row for each time at which the demand changes", line)
-    times = offsets(stamps, header[0])
+    times = offsets(stamps, header[clock])
 
     steps: dict[int, list[tuple[float, float]]] = {index: [] for index in columns}
     for time, (line, cells) in zip(times, islice(_rows(text, delimiter), titles + 1, None), strict=True):
         for index, cell in enumerate(map(str.strip, cells)):
-            if index and cell:
+            if index != clock and cell:
                 if index not in columns:
                     fix = "with decimal commas, separate by semicolons"
                     raise Mistake("the row has more values than the header", fix, line)
@@ -82,24 +86,36 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 
 def _header(text: str, stack: Stack) -> tuple[str, int, Row]:
     """The delimiter, the number of title rows, and the row after them: the first that names a workload."""
-    wide = []
+    others: dict[bool, tuple[str, int, Row]] = {}
     for delimiter in ";\t,|":
         for titles, (line, cells) in enumerate(islice(_rows(text, delimiter), _MAX_TITLE_ROWS)):
             header = [cell.strip() for cell in cells]
-            named = (_COLUMN.fullmatch(title.lower()) for title in header[1:])
-            if any(found and found["name"] in stack.workloads for found in named):
+            if any(_is_workload(title, stack) for title in header[1:]):
                 return delimiter, titles, (line, header)
             if any(header[1:]):
-                wide.append((delimiter, titles, (line, header)))
-    if not wide:
+                others.setdefault(_is_workload(header[0], stack), (delimiter, titles, (line, header)))
+    if not others:
         raise Mistake("no row has a time and a workload's name", "start with a header such as time,web")
-    return wide[0]
+    # A workload in the first column counts only now, since a title too may start with its name.
+    return others.get(True) or others[False]
+
+
+def _is_workload(title: str, stack: Stack) -> bool:
+    found = _COLUMN.fullmatch(title.lower())
+    return bool(found and found["name"] in stack.workloads)
+
+
+def _time_column(header: list[str], stack: Stack) -> int:
+    """The first, unless that is a workload's."""
+    if not _is_workload(header[0], stack):
+        return 0
+    return next((index for index, title in enumerate(header) if title and not _is_workload(title, stack)), 0)
 
 
 def _column(title: str, stack: Stack, line: int) -> tuple[str, Unit]:
     found = _COLUMN.fullmatch(title.lower())
     if not found or found["name"] not in stack.workloads:
-        fix = suggest(found["name"] if found else title, stack.workloads) if stack.workloads else "add it to workloads"
+        fix = suggest(found["name"] if found else title, stack.workloads, "remove the column, or add it to workloads")
         raise Mistake(f"the column {title} names no workload", fix, line)
     scale = stack.workloads[found["name"]].scale
     unit: Unit = "cpu" if found["unit"] in ("cpu", "cores") else "replicas"
@@ -113,7 +129,7 @@ def _number(cell: str, unit: Unit, line: int) -> float:
         raise Mistake(
             f"{cell} could be a thousand times larger or smaller", "write it with a decimal point, or none", line
         )
-    found = re.fullmatch(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(m?)", cell, re.ASCII)
+    found = re.fullmatch(r"((?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE](?:\+?0?[0-6]|-\d\d?))?)(m?)", cell, re.ASCII)
     if not found or (found[2] and unit != "cpu"):
         raise Mistake(f"{cell!r} is not a number of {'cores' if unit == 'cpu' else 'pods'}", "write it like 12", line)
     value = float(found[1].replace(",", ".")) / (1000 if found[2] else 1)

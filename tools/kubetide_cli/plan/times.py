@@ -30,7 +30,7 @@ def offsets(cells: Sequence[tuple[int, str]], title: str) -> list[float]:
     """Seconds from the first row. Each cell comes with its line."""
     unit = _unit(title)
     numbers = partial(_number, unit)
-    readers = (numbers, seconds, _clock, _iso, *(partial(_dated, date) for date in _DATES))
+    readers: list[Reader] = [numbers, seconds, _clock, _iso, *(partial(_dated, date) for date in _DATES)]
     # From the two ends first, which is quick however many rows there are.
     ends = (_read_all(read, [cells[0], cells[-1]]) for read in readers)
     _refuse_too_long(min((times[1] - times[0] for times in ends if len(times) == 2), default=0))
