@@ -9,7 +9,7 @@ from kubetide.spec.quantity import format_bytes, parse_quantity, to_bytes, to_mi
 from kubetide.spec.stack_file import parse_file, read_config
 from kubetide_sandbox.stack_config import sandbox_config
 from tests.spec.spellings import CLEAN, SAME, WRONG, edited
-from tests.support import config
+from tests.support import AWS, config, findings
 
 
 @pytest.fixture
@@ -41,7 +41,8 @@ def test_a_mistake_gets_one_message_with_its_line_and_cause(saved, name):
     edit, line, said = WRONG[name]
     finding = refusal(saved(edited(edit)))
     assert said in str(finding)
-    assert f" (line {line}): " in str(finding)
+    assert finding.line == line
+    assert str(finding).partition(": ")[0].endswith((f" (line {line})", f".yaml:{line}"))
 
 
 def test_a_rules_finding_has_the_line_of_its_path_or_of_what_holds_it(saved):
@@ -117,7 +118,7 @@ def test_a_program_takes_spellings_from_its_file_but_never_values(saved, tmp_pat
     monkeypatch.setattr(pulumi.runtime, "get_config", handed.get)
     saved(CLEAN + "kubetide:jobs: {}\n")
     stack_from_config()
-    assert "(line 34): kubetide:jobs stands outside" in warnings[0]
+    assert ":34: kubetide:jobs stands outside" in warnings[0]
 
 
 def test_quantities_are_read_as_kubernetes_reads_them():
@@ -126,3 +127,28 @@ def test_quantities_are_read_as_kubernetes_reads_them():
     assert format_bytes(to_bytes("1.5Gi")) == "1536Mi"
     with pytest.raises(ValueError, match="not a Kubernetes quantity"):
         parse_quantity("1K")
+
+
+@pytest.mark.parametrize(
+    "group",
+    [
+        {"instanceTypes": None, "instance_types": ["m6i.large"]},
+        {"instanceTypes": None, "instanceType": "m6i.large"},
+        {"max": None, "Max": 3},
+    ],
+    ids=["snake-case", "singular", "capital"],
+)
+def test_a_misspelt_key_is_one_finding_and_hides_no_other(group):
+    found = findings(nodeGroups={"general": group}, headroom={"spare": {"for": "nobody", "pods": 1}})
+    assert [each.rule for each in found] == ["unknown-key", "known-workload"]
+
+
+def test_a_misspelt_key_in_a_value_that_stands_for_a_list_is_one_finding():
+    window = {"start": "07:00", "end": "09:00", "Pods": 3}
+    spare = {"replicas": 1, "cpu": 1, "memory": "1Gi", "schedule": window}
+    assert [each.fix for each in findings(headroom={"spare": spare})] == ["did you mean pods?"]
+
+
+@pytest.mark.parametrize(("namespace", "refused"), [("kubtide", True), ("kube", False), ("kubernetes", False)])
+def test_only_a_slip_for_our_namespace_is_taken_for_one(namespace, refused):
+    assert bool(findings(AWS | {f"{namespace}:cluster": "x"})) == refused

@@ -24,7 +24,8 @@ class Finding:
         return cls("warning", path, message, fix, rule)
 
     def __str__(self) -> str:
-        place = f"{self.path} (line {self.line})" if self.line else self.path
+        is_placed = not self.line or self.path.endswith(f":{self.line}")
+        place = self.path if is_placed else f"{self.path} (line {self.line})"
         return f"{place}: {self.message} [{self.rule}]\n  fix: {self.fix}"
 
 
@@ -50,12 +51,13 @@ class Mistake(ValueError):
         self.line = line
 
     def at(self, path: str, rule: str) -> Finding:
-        return Finding("error", path, self.message, self.fix, rule, self.line)
+        """`path` is a key's, or a file's name if the mistake has a line."""
+        return Finding("error", f"{path}:{self.line}" if self.line else path, self.message, self.fix, rule, self.line)
 
 
-def nearest(wrong: str, known: Iterable[str]) -> str | None:
+def nearest(wrong: str, known: Iterable[str], likeness: float = 0.55) -> str | None:
     by_folded = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(wrong.lower(), by_folded, n=1, cutoff=0.55)
+    close = difflib.get_close_matches(wrong.lower(), by_folded, n=1, cutoff=likeness)
     return by_folded[close[0]] if close else None
 
 

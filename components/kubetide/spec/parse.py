@@ -11,10 +11,12 @@ from kubetide.spec.findings import Finding, nearest
 from kubetide.spec.limits import MAKE_SMALLER, size_problem
 from kubetide.spec.scalars import as_written
 from kubetide.spec.stack import Stack
-from kubetide.spec.wording import Location, findings_of, location_of, path_of
+from kubetide.spec.wording import Location, findings_of, keys_beside, location_of, path_of
 
 SECTIONS = ("cluster", "nodeGroups", "autoscaler", "workloads", "headroom", "jobs", "quotas", "charts", "waivers")
 _SECTION_KEYS = [f"kubetide:{name}" for name in SECTIONS]
+# How alike two words are when one is a slip for the other.
+_SURELY = 0.8
 # Where the fields of a Stack that stand outside those sections come from.
 PLACE_KEYS = {
     "aws": {"region": "aws:region"},
@@ -62,6 +64,8 @@ def _validated(config: Mapping[str, Any], findings: list[Finding]) -> Parsed:
         if first:
             findings += findings_of(errors, place_keys)
         first = False
+        if any([_respell(data, location_of(each)) for each in errors if each["type"] == "extra_forbidden"]):  # noqa: C419
+            continue
         whole = whole and all(error["type"] == "extra_forbidden" for error in errors)
         # Backwards, so that removing an item from a list does not move the next one.
         if not any([_remove(data, location_of(error)) for error in reversed(errors)]):  # noqa: C419
@@ -107,8 +111,8 @@ def _stray_keys(config: Mapping[str, Any]) -> Iterator[Finding]:
 
 
 def _is_meant_as_ours(namespace: str) -> bool:
-    # kubernetes:cluster is a setting of the Kubernetes provider.
-    return not namespace or nearest(namespace, ["kubetide", "kubernetes"]) == "kubetide"
+    # Others have such keys too: kubernetes:cluster is a setting of the Kubernetes provider.
+    return not namespace or bool(nearest(namespace, ["kubetide"], _SURELY))
 
 
 def _secrets(value: Any, location: Location) -> Iterator[Location]:
@@ -118,6 +122,18 @@ def _secrets(value: Any, location: Location) -> Iterator[Location]:
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _secrets(item, (*location, key))
+
+
+def _respell(data: Any, location: Location) -> bool:
+    """Gives an unknown key the name that was surely meant, so that no rule reports that one as missing."""
+    *steps, key = location
+    for step in steps:
+        # Where one value stands for a list, there is no index to follow.
+        data = data if isinstance(step, int) and isinstance(data, dict) else data[step]
+    if not (meant := nearest(str(key), keys_beside(location), _SURELY)) or meant in data:
+        return False
+    data[meant] = data.pop(key)
+    return True
 
 
 def _remove(data: Any, location: Location) -> bool:

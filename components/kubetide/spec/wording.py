@@ -34,7 +34,7 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _models_in(argument)
 
 
-def _keys_beside(location: Location) -> list[str]:
+def keys_beside(location: Location) -> list[str]:
     model: type[BaseModel] = Stack
     entry_name_follows = False
     for part in location[:-1]:
@@ -51,7 +51,7 @@ def _without_echoes(errors: list[ErrorDetails]) -> Iterator[ErrorDetails]:
     lacking = {location_of(error)[:-1] for error in errors if error["type"] == "missing"}
     unknown = [location_of(error) for error in errors if error["type"] == "extra_forbidden"]
     meant = {
-        (*location[:-1], nearest(str(location[-1]), _keys_beside(location)))
+        (*location[:-1], nearest(str(location[-1]), keys_beside(location)))
         for location in unknown
         if location[:-1] in lacking
     }
@@ -63,7 +63,7 @@ def _finding(error: ErrorDetails, place_keys: Mapping[str, str]) -> Finding:
     path = place_keys.get(path_of(location), path_of(location))
     key = path if path in place_keys.values() else str(location[-1])
     if kind == "extra_forbidden":
-        return Finding.error(path, f"unknown key {key}", suggest(key, _keys_beside(location)), "unknown-key")
+        return Finding.error(path, f"unknown key {key}", suggest(key, keys_beside(location)), "unknown-key")
     if kind == "missing":
         key = f"kubetide:{key}" if location == ("cluster",) else key
         return Finding.error(path, f"{key} is missing", f"add {key}", "missing-key")

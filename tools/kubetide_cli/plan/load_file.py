@@ -12,10 +12,10 @@ from kubetide.derive.replay import Demand
 from kubetide.derive.targets import resource_targets
 from kubetide.spec import Stack, StackError
 from kubetide.spec.findings import Mistake, suggest
-from kubetide_cli.plan.times import offsets
+from kubetide_cli.plan.times import offsets, refuse_far_ends
 
 _MAX_BYTES = 10 * 1024**2
-_MAX_LINES = 200_000
+_TAIL_CHARACTERS = 10_000
 _MAX_COLUMNS = 1000
 _MAX_TITLE_ROWS = 20
 _COLUMN = re.compile(r"(?P<name>[a-z0-9-]+)(?:[ .:_/(]+(?P<unit>replicas|pods|cpu|cores)\)?)?")
@@ -37,13 +37,16 @@ def _demands(text: str, stack: Stack) -> dict[str, Demand]:
     columns = {index: _column(title, stack, line) for index, title in enumerate(header) if index != clock and title}
     if len({name for name, _ in columns.values()}) < len(columns):
         raise Mistake("a workload has two columns", "keep its replicas or its CPU", line)
-    # The times on their own first, so that a file that is too long is refused before its values are read.
-    stamps = [
-        (line, "".join(cells[clock : clock + 1]).strip())
-        for line, cells in islice(_rows(text, delimiter), titles + 1, None)
-    ]
-    if not stamps:
+
+    def stamps_from(start: int, skip: int) -> Iterator[tuple[int, str]]:
+        for number, cells in islice(_rows(text, delimiter, start), skip, None):
+            yield number, "".join(cells[clock : clock + 1]).strip()
+
+    if not (first := next(stamps_from(0, titles + 1), None)):
         raise Mistake("no row follows the header", "add a row for each time at which the demand changes", line)
+    *_, last = first, *stamps_from(text.rfind("\n", 0, -_TAIL_CHARACTERS) + 1, 0)
+    refuse_far_ends(first, last, header[clock])
+    stamps = list(stamps_from(0, titles + 1))
     times = offsets(stamps, header[clock])
 
     steps: dict[int, list[tuple[float, float]]] = {index: [] for index in columns}
@@ -64,15 +67,12 @@ def _text_of(path: Path) -> str:
         content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:
         raise Mistake("the file is larger than 10 MiB", "keep one row a minute")
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
-    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
-        raise Mistake(f"the file has more than {_MAX_LINES:,} lines", "keep one row a minute")
-    return text
+    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
+def _rows(text: str, delimiter: str, start: int = 0) -> Iterator[Row]:
     """Those that hold something, and are no comment."""
-    for line, each in enumerate(io.StringIO(text, newline=None), 1):
+    for line, each in enumerate(io.StringIO(text[start:], newline=None), 1 + text.count("\n", 0, start)):
         if each.count(delimiter) > _MAX_COLUMNS:
             raise Mistake(f"the row has more than {_MAX_COLUMNS:,} columns", "keep those of the workloads", line)
         try:

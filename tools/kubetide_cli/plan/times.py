@@ -26,15 +26,21 @@ _SPREADSHEET_DAYS = range(36526, 73051)
 Reader = Callable[[str], float]
 
 
+def _readers(unit: float | None) -> list[Reader]:
+    return [partial(_number, unit), seconds, _clock, _iso, *(partial(_dated, date) for date in _DATES)]
+
+
+def refuse_far_ends(first: tuple[int, str], last: tuple[int, str], title: str) -> None:
+    """Quick, however many rows lie between the two."""
+    ends = (_read_all(read, [first, last]) for read in _readers(_unit(title)))
+    _refuse_too_long(min((times[1] - times[0] for times in ends if len(times) == 2), default=0))
+
+
 def offsets(cells: Sequence[tuple[int, str]], title: str) -> list[float]:
     """Seconds from the first row. Each cell comes with its line."""
     unit = _unit(title)
-    numbers = partial(_number, unit)
-    readers: list[Reader] = [numbers, seconds, _clock, _iso, *(partial(_dated, date) for date in _DATES)]
-    # From the two ends first, which is quick however many rows there are.
-    ends = (_read_all(read, [cells[0], cells[-1]]) for read in readers)
-    _refuse_too_long(min((times[1] - times[0] for times in ends if len(times) == 2), default=0))
-    readings, furthest = [], 0
+    readers = _readers(unit)
+    numbers, readings, furthest = readers[0], [], 0
     for read in readers:
         times = _read_all(read, cells)
         furthest = max(furthest, len(times))
