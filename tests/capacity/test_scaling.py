@@ -17,8 +17,9 @@ from kubetide.capacity.aws_nodes import (
 from kubetide.capacity.balancing import balance
 from kubetide.capacity.expanders import best_options, priority_of, waste
 from kubetide.capacity.packing import Nodes, Option, estimate, fill, spread
+from kubetide.capacity.placement import Group, Pods, admits, can_run
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Group, Pods, Settled, admits, can_run, expendable, settle
+from kubetide.capacity.scaling import Settled, expendable, settle
 from kubetide.spec.quantity import GIB, MIB
 from kubetide.spec.taints import Taint, Toleration
 

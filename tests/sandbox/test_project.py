@@ -1,10 +1,8 @@
-import ast
-from pathlib import Path
-
 import yaml
 
-from kubetide_sandbox.project import PROGRAM
+from kubetide_sandbox import entry_points
 from kubetide_sandbox.stack_config import ENCRYPTED_PLACEHOLDER, aws_profile, sandbox_config
+from tests.support import ROOT
 
 STACK_FILE = """\
 secretsprovider: awskms://alias/production
@@ -21,8 +19,8 @@ config:
 
 
 def test_the_sandbox_runs_the_same_program_as_pulumi_up():
-    real = Path(__file__).parents[2] / "__main__.py"
-    assert ast.dump(ast.parse(PROGRAM)) == ast.dump(ast.parse(real.read_text()))
+    assert (ROOT / "__main__.py").read_text() == entry_points.PROGRAM
+    assert (ROOT / "policies/__main__.py").read_text() == entry_points.POLICY_PACK
 
 
 def test_the_copy_keeps_each_value_as_spelled_and_drops_the_users_secrets_provider(tmp_path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -22,7 +23,7 @@ from kubetide_sandbox.plugins.protocol import Props, Refused, StandIn
 from kubetide_sandbox.seed import seed
 from kubetide_sandbox.selectel import offline
 from kubetide_sandbox.selectel.openstack import OpenStackProvider
-from kubetide_sandbox.store import Store
+from kubetide_sandbox.store import ScratchStore, Store
 
 _PROJECT, _STACK = "kubetide", "render"
 _ROOT = "pulumi:pulumi:Stack"
@@ -32,7 +33,7 @@ _CREDENTIAL = re.compile(r"(password|token|secret|(secret|access|private|client)
 
 def render(stack: Stack) -> list[Props]:
     """The resources of a stack, components too, by URN. Raises `Refused` for what the cloud would refuse."""
-    store = Store()
+    store = ScratchStore()
     seed(store, stack)
     cloud = stack.cluster.cloud
     with offline.serving(store, stack) if cloud == "selectel" else nullcontext():
@@ -70,12 +71,15 @@ class _Monitor(mocks.MockMonitor):
         self.declared: dict[str, Props] = {}
         self._store = store
         self._config = config
+        self._one_call = threading.Lock()
         self._provider_configs: dict[str, Props] = {}
 
     def Invoke(self, request: resource_pb2.ResourceInvokeRequest) -> Any:
         if request.tok == "pulumi:pulumi:getResource":
             return super().Invoke(request)  # type: ignore[no-untyped-call]
-        result = self._stand_in(request.tok, request.provider, request.tok).invoke(request.tok, _values(request.args))
+        with self._one_call:
+            cloud = self._stand_in(request.tok, request.provider, request.tok)
+            result = cloud.invoke(request.tok, _values(request.args))
         return ParseDict({"return": result}, resource_pb2.ResourceInvokeResponse())
 
     def ReadResource(self, request: resource_pb2.ReadResourceRequest) -> resource_pb2.ReadResourceResponse:
@@ -92,7 +96,8 @@ class _Monitor(mocks.MockMonitor):
         resource = self._describe(urn, request)
         if self.declared.setdefault(urn, resource) is not resource:
             raise Refused(f"two resources have the URN {urn}")
-        id_, outputs = self._create(urn, request) if request.custom else ("", {})
+        with self._one_call:
+            id_, outputs = self._create(urn, request) if request.custom else ("", {})
         self.resources[urn] = self.ResourceRegistration(urn, id_, outputs)
         return resource_pb2.RegisterResourceResponse(urn=urn, id=id_, object=ParseDict(outputs, Struct()))
 

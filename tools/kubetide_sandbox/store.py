@@ -63,3 +63,19 @@ class Store:
         with self.path.with_name(f"{self.path.name}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+
+
+class ScratchStore(Store):
+    """For one thread at a time, and a run that ends at its first refusal: nothing is copied, and nothing undone."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._state: State = {}
+
+    def read(self) -> State:
+        return self._state
+
+    @contextmanager
+    def transaction(self) -> Iterator[State]:
+        self._state = dict(self._state)
+        yield self._state

@@ -17,10 +17,9 @@ from kubetide.derive import cluster_memory, iam
 from kubetide.derive.asg_tags import owner_tags
 from kubetide.derive.kubeconfig import eks_kubeconfig
 from kubetide.derive.names import digest
+from kubetide.derive.subnets import PRIVATE_RANGES
 from kubetide.derive.zones import control_plane_zones
 from kubetide.spec import Stack
-
-_PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 
 
 class EksCluster(Component):
@@ -97,7 +96,7 @@ class EksCluster(Component):
         if not spec.endpoint.public:
             self.access += [
                 self._open(f"{name}-api-{cidr}", stack, security_group, cidr)
-                for cidr in spec.endpoint.allowed_cidrs or _PRIVATE_RANGES
+                for cidr in spec.endpoint.allowed_cidrs or PRIVATE_RANGES
             ]
 
         irsa = stack.autoscaler.identity == "irsa"

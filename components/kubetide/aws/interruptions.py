@@ -9,7 +9,7 @@ from kubetide.aws.roles import as_json
 from kubetide.component import Component
 from kubetide.derive import karpenter_iam
 from kubetide.derive.asg_tags import owner_tags
-from kubetide.derive.names import name_prefix
+from kubetide.derive.names import EVENT_RULE_PREFIX_LIMIT, QUEUE_PREFIX_LIMIT, name_prefix
 from kubetide.spec import Stack
 
 
@@ -20,7 +20,7 @@ def declare_interruption_queue(
     cluster, tags = stack.cluster.name, owner_tags(stack)
     queue = aws.sqs.Queue(
         name,
-        name_prefix=name_prefix(cluster, "karpenter", limit=80 - 26),
+        name_prefix=name_prefix(cluster, "karpenter", limit=QUEUE_PREFIX_LIMIT),
         message_retention_seconds=300,
         sqs_managed_sse_enabled=True,
         tags=tags,
@@ -31,7 +31,7 @@ def declare_interruption_queue(
     for key, (source, event) in karpenter_iam.INTERRUPTIONS.items():
         rule = aws.cloudwatch.EventRule(
             f"{name}-{key}",
-            name_prefix=name_prefix(cluster, key, limit=64 - 26),
+            name_prefix=name_prefix(cluster, key, limit=EVENT_RULE_PREFIX_LIMIT),
             event_pattern=json.dumps({"source": [source], "detail-type": [event]}),
             tags=tags,
             opts=parent.child(),

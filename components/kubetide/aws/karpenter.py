@@ -18,7 +18,7 @@ from kubetide.derive.charts import karpenter as charts
 from kubetide.derive.groups import system_groups, zones_of
 from kubetide.derive.live import may_shrink
 from kubetide.derive.manifests import node_pools
-from kubetide.derive.names import digest, name_prefix
+from kubetide.derive.names import POLICY_PREFIX_LIMIT, digest, name_prefix
 from kubetide.kubernetes.charts import install
 from kubetide.kubernetes.objects import declare
 from kubetide.spec import Stack
@@ -97,7 +97,7 @@ class AwsKarpenter(Component):
         arns = {
             key: aws.iam.Policy(
                 f"{self._prefix}-{key}",
-                name_prefix=name_prefix(cluster_name, "karpenter", key, limit=128 - 26),
+                name_prefix=name_prefix(cluster_name, "karpenter", key, limit=POLICY_PREFIX_LIMIT),
                 policy=as_json(document),
                 tags=owner_tags(stack),
                 opts=self.child(),

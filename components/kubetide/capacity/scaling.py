@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 from kubetide.capacity.balancing import balance
 from kubetide.capacity.expanders import best_options
 from kubetide.capacity.packing import Nodes, Option, estimate, fill, share, spread
-from kubetide.capacity.placement import Group, Pods, admits, can_run
+from kubetide.capacity.placement import Group, Pods, can_run
 from kubetide.capacity.resources import Resources
-
-__all__ = ["Group", "Pods", "Settled", "admits", "can_run", "expendable", "laid_out", "place", "scale_up", "settle"]
 
 DEFAULT_CUTOFF = -10
 MAX_NODES_PER_SCALE_UP = 1000

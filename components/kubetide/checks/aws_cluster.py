@@ -9,7 +9,7 @@ from kubetide.derive import subnets
 from kubetide.derive.addons import stated_version
 from kubetide.spec import Finding, Stack
 
-_PRIVATE_RANGES = [IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")]
+_PRIVATE_RANGES = [IPv4Network(cidr) for cidr in subnets.PRIVATE_RANGES]
 _RESERVED_TAG_STARTS = ("aws:", "eks:", "kubetide/", "k8s.io/cluster-autoscaler/", "kubernetes.io/cluster/")
 # The characters that EKS and IAM, the strictest of the services, take in tags.
 _TAG_TEXT = re.compile(r"[\w .:/=+\-@]*")

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from kubetide.capacity.placement import Group, Pods, admits, can_run
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Group, Pods, admits, can_run
 from kubetide.checks.groups import group_bounds, size_limits
 from kubetide.checks.syntax import Problem
 from kubetide.derive import forecast

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from kubetide.capacity.aws_instances import instance_types
 from kubetide.capacity.packing import estimate
-from kubetide.capacity.scaling import Group, Pods, can_run
+from kubetide.capacity.placement import Group, Pods, can_run
 from kubetide.derive.costs import Prices
 from kubetide.derive.forecast import MAX_NODES, model_groups, system_pods
 from kubetide.derive.names import GROUP_LABEL

@@ -4,17 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_SPAN = r"(\d+\.?\d*|\.\d+)(ns|us|ms|s|m|h)"
+from kubetide.spec.duration import seconds
+
 _TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")
 _EXPANDERS = ("random", "most-pods", "least-waste", "least-nodes", "priority", "grpc", "price")
-
-
-def seconds(text: str) -> float:
-    """A Go duration."""
-    if not re.fullmatch(f"0|({_SPAN})+", text):
-        raise ValueError(text)
-    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
 
 
 def _switch(text: str) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from kubetide.capacity import aws_nodes
-from kubetide.capacity.scaling import Group, Pods, Settled, settle
+from kubetide.capacity.placement import Group, Pods
+from kubetide.capacity.scaling import Settled, settle
 from kubetide.derive import karpenter
 from kubetide.derive.autoscaler import expanders
 from kubetide.derive.charts import pod_scaling_charts, proportional

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kubetide.capacity.packing import Nodes, fill, spread
-from kubetide.capacity.scaling import Group, Pods, Settled, can_run, laid_out, settle
+from kubetide.capacity.placement import Group, Pods, can_run
+from kubetide.capacity.scaling import Settled, laid_out, settle
 from kubetide.derive.autoscaler import expanders
 from kubetide.derive.forecast import model_groups, system_pods
 from kubetide.derive.names import GROUP_LABEL

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from kubetide.capacity.placement import Pods
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Pods
 from kubetide.derive.names import GPU_RESOURCE, GROUP_LABEL
 from kubetide.spec import Stack
 from kubetide.spec.quantity import MIB, to_bytes, to_millicores

@@ -7,11 +7,11 @@ from typing import Literal
 
 from kubetide.capacity.hpa import SYNC_SECONDS, Hpa, Samples, combine, propose_per_pod
 from kubetide.capacity.packing import Nodes, fill, spread
+from kubetide.capacity.placement import Group, Pods
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scale_down import utilization
-from kubetide.capacity.scaling import Group, Pods, laid_out, scale_up
+from kubetide.capacity.scaling import laid_out, scale_up
 from kubetide.derive.autoscaler import expanders
-from kubetide.derive.command_line import seconds
 from kubetide.derive.forecast import model_groups, system_pods
 from kubetide.derive.manifests.scalers import behavior
 from kubetide.derive.names import GROUP_LABEL
@@ -19,6 +19,7 @@ from kubetide.derive.plan import placeholders, resting_pods
 from kubetide.derive.shapes import node_shape
 from kubetide.derive.targets import resource_targets
 from kubetide.spec import Stack
+from kubetide.spec.duration import seconds
 from kubetide.spec.quantity import to_millicores
 
 

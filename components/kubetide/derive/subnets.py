@@ -9,6 +9,7 @@ from ipaddress import IPv4Network
 from kubetide.spec import Stack
 
 DEFAULT_VPC_CIDR = "10.0.0.0/16"
+PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 ZONE_LETTERS = "abcdefg"
 # AWS allows no VPC above /16, and no subnet below /28, which a public subnet of a /22 reaches.
 VPC_PREFIXES = range(16, 23)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from kubetide.capacity.scaling import DEFAULT_CUTOFF, Pods
+from kubetide.capacity.placement import Pods
+from kubetide.capacity.scaling import DEFAULT_CUTOFF
 from kubetide.checks.capacity import misfit
 from kubetide.checks.headroom import placeholder_priority_problem
 from kubetide_policies.node_sizes import NodeSizes

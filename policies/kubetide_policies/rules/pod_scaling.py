@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from kubetide.capacity.placement import Pods
 from kubetide.capacity.reading import resources_of
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Pods
 from kubetide.checks.capacity import misfit
 from kubetide.checks.groups import bounds_problem
 from kubetide.checks.karpenter import TWO_INTERRUPTION_HANDLERS

@@ -1,6 +1,6 @@
 import pytest
 
-from kubetide.derive.command_line import seconds
+from kubetide.spec.duration import seconds
 from kubetide_sandbox.model.autoscaler.flags import Stalled, read_flags
 
 

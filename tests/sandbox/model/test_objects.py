@@ -1,8 +1,8 @@
 import pytest
 
+from kubetide.capacity.placement import Group, admits
 from kubetide.capacity.reading import requests_of
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Group, admits
 from kubetide_sandbox.model.objects import pods_of, with_affinities
 
 

@@ -3,16 +3,10 @@
 from dataclasses import dataclass
 
 from kubetide.spec.findings import suggest
-from kubetide_sandbox.kube import Kube, Obj, UnknownKind
+from kubetide_sandbox.kube import Kube, Obj, UnknownKind, selector_of
 from kubetide_sandbox.model.objects import is_live, name_of
 
 _KINDS = ("Deployment", "StatefulSet")
-_TESTS = {
-    "In": "{key} in ({values})",
-    "NotIn": "{key} notin ({values})",
-    "Exists": "{key}",
-    "DoesNotExist": "!{key}",
-}
 
 
 class DrillError(Exception):
@@ -65,14 +59,7 @@ class Workload:
 def find_workload(kube: Kube, namespace: str, name: str) -> Workload:
     for kind in _KINDS:
         if found := kube.get("apps/v1", kind, name, namespace):
-            return Workload(kube, kind, namespace, name, _as_text(found["spec"]["selector"]))
+            return Workload(kube, kind, namespace, name, selector_of(found))
     names = [name_of(each) for kind in _KINDS for each in kube.list("apps/v1", kind, namespace)]
     fix = suggest(name, names) if names else "give it as NAMESPACE/NAME"
     raise DrillError(f"there is no Deployment or StatefulSet {name} in the namespace {namespace}: {fix}")
-
-
-def _as_text(selector: Obj) -> str:
-    tests = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
-    for each in selector.get("matchExpressions", []):
-        tests.append(_TESTS[each["operator"]].format(key=each["key"], values=",".join(each.get("values", []))))
-    return ",".join(tests)

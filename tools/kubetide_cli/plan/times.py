@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache, partial
 from itertools import pairwise
 
-from kubetide.derive.command_line import seconds
+from kubetide.spec.duration import seconds
 from kubetide.spec.findings import Mistake
 
 _DAY = 86400

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kubetide.capacity.blockers import Blocker, goes_with_its_node
-from kubetide.capacity.scaling import Group, Pods, admits, can_run, expendable
+from kubetide.capacity.placement import Group, Pods, admits, can_run
+from kubetide.capacity.scaling import expendable
 from kubetide.spec.quantity import MIB, format_bytes, format_cpu
 from kubetide_cli.status.groups import NodeGroup
 from kubetide_cli.status.health import Health

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import yaml
 
 from kubetide.capacity.blockers import Blocker
-from kubetide.derive.command_line import seconds
 from kubetide.derive.names import GROUP_LABEL, NODE_POOL_LABEL
 from kubetide.spec import Stack
+from kubetide.spec.duration import seconds
 from kubetide_cli.status.groups import NodeGroup
 from kubetide_cli.status.health import Health
 from kubetide_cli.status.reading import Reading, time_of

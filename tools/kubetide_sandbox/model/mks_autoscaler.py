@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 import yaml
 
 from kubetide.capacity.packing import Nodes
-from kubetide.capacity.scaling import DEFAULT_CUTOFF, Group, Pods, can_run, expendable, place
+from kubetide.capacity.placement import Group, Pods, can_run
+from kubetide.capacity.scaling import DEFAULT_CUTOFF, expendable, place
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model.journal import Journal
 from kubetide_sandbox.model.mks import machine_of

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
+from kubetide.capacity.placement import Group, Pods
 from kubetide.capacity.reading import requests_of, resources_of, tolerations_of
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Group, Pods
 from kubetide.spec.quantity import format_bytes, format_cpu
 from kubetide.spec.taints import Taint
 from kubetide_sandbox.kube import Obj

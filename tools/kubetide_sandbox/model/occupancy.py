@@ -9,9 +9,10 @@ from typing import Any
 from kubetide.capacity import blockers
 from kubetide.capacity.blockers import Blocker, goes_with_its_node, is_mirror, selects
 from kubetide.capacity.packing import Nodes
+from kubetide.capacity.placement import Pods
 from kubetide.capacity.resources import Resources
 from kubetide.capacity.scale_down import utilization
-from kubetide.capacity.scaling import Pods, expendable
+from kubetide.capacity.scaling import expendable
 from kubetide.derive.names import ACCELERATOR_LABEL
 from kubetide_sandbox.kube import Obj
 from kubetide_sandbox.model import objects

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kubetide.capacity.packing import Nodes
+from kubetide.capacity.placement import Pods, admits
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Pods, admits
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model import objects
 from kubetide_sandbox.model.cloud import Cloud, Machine

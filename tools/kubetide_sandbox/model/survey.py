@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kubetide.capacity.packing import Nodes
+from kubetide.capacity.placement import Group, Pods, admits, can_run
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Group, Pods, admits, can_run, place
+from kubetide.capacity.scaling import place
 from kubetide.derive.names import ACCELERATOR_LABEL
 from kubetide_sandbox.kube import Kube, Obj
 from kubetide_sandbox.model import objects

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from kubetide.capacity.placement import Pods
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Pods
 from kubetide.derive.names import GPU_RESOURCE
 from kubetide.spec.quantity import format_bytes, format_cpu
 from kubetide.spec.taints import Toleration

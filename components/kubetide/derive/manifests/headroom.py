@@ -1,7 +1,7 @@
 """Placeholder pods, which hold room until a real pod preempts them."""
 
 from kubetide.capacity.blockers import SAFE_TO_EVICT
-from kubetide.capacity.scaling import Pods
+from kubetide.capacity.placement import Pods
 from kubetide.derive.images import mirrored
 from kubetide.derive.manifests.common import (
     HARDENED_CONTAINER,

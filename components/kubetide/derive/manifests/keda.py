@@ -1,13 +1,13 @@
 """KEDA's objects."""
 
 from kubetide.derive.charts.keda import uses_operators_role
-from kubetide.derive.command_line import seconds
 from kubetide.derive.manifests.common import Manifest, manifest, present
 from kubetide.derive.manifests.headroom import deployment_name
 from kubetide.derive.manifests.scalers import behavior, target_ref
 from kubetide.derive.names import HEADROOM_NAMESPACE, digest, fitted
 from kubetide.derive.targets import resource_targets
 from kubetide.spec import HeadroomSpec, ScaleSpec, WorkloadSpec
+from kubetide.spec.duration import seconds
 from kubetide.spec.scaling import TriggerSpec
 
 _API = "keda.sh/v1alpha1"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from kubetide.capacity.blockers import SAFE_TO_EVICT
-from kubetide.capacity.scaling import Pods
+from kubetide.capacity.placement import Pods
 from kubetide.derive.manifests.common import (
     NAME_LABEL,
     SKIP_AWAIT,

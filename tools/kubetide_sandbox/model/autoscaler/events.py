@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from kubetide.capacity.scaling import Group, Pods, admits
+from kubetide.capacity.placement import Group, Pods, admits
 from kubetide_sandbox.kube import Kube, KubeError, Obj
 from kubetide_sandbox.model.kubelet import timestamp
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from kubetide.capacity.aws_instances import instance_types
+from kubetide.capacity.placement import Group
 from kubetide.capacity.reading import resources_of
 from kubetide.capacity.resources import Resources
-from kubetide.capacity.scaling import Group
 from kubetide.spec.quantity import MIB, parse_quantity
 from kubetide.spec.taints import EFFECTS, Taint
 from kubetide_sandbox.aws.views import Nodegroup, ScalingGroup

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from kubetide.capacity.scaling import Group
+from kubetide.capacity.placement import Group
 from kubetide.capacity.similarity import NodeShape, similar, similar_by_labels
 from kubetide.derive.command_line import Flags
 

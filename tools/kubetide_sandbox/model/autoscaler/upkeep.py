@@ -2,7 +2,7 @@
 
 import time
 
-from kubetide.derive.command_line import seconds
+from kubetide.spec.duration import seconds
 from kubetide_sandbox.aws.account import Account
 from kubetide_sandbox.kube import Kube
 from kubetide_sandbox.model.autoscaler.backoff import Backoffs
