@@ -19,6 +19,7 @@ def pod_template(obj):
 class ApiServer:
     def __init__(self, kube):
         self._kube = kube
+        self._created = []
         self._own_groups = {"", *(group["name"] for group in kube.request("GET", "/apis")["groups"])}
         self._ensure("v1", "Namespace", name=_RESTRICTED, labels={"pod-security.kubernetes.io/enforce": "restricted"})
 
@@ -38,7 +39,7 @@ class ApiServer:
         self._ensure("v1", "ServiceAccount", name=spec.get("serviceAccountName", "default"), namespace=_RESTRICTED)
         for other in beside:
             if other["kind"] == "PriorityClass":
-                self._kube.apply(other)
+                self._create_once(other)
         metadata = template.get("metadata", {}) | {"name": "judged", "namespace": _RESTRICTED}
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
         # Admission learns of a new priority class a moment after it is stored.
@@ -58,4 +59,9 @@ class ApiServer:
         return None
 
     def _ensure(self, api_version, kind, **metadata):
-        self._kube.apply({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+        self._create_once({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+
+    def _create_once(self, obj):
+        if obj not in self._created:
+            self._kube.apply(obj)
+            self._created.append(obj)

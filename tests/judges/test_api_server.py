@@ -63,9 +63,10 @@ def test_the_api_server_rejects_a_wrong_object(server, declared, kind, changes, 
 def test_our_pods_are_restricted_but_for_the_documented_exceptions(server, declared):
     seen = set()
     for stack, resources in declared.items():
-        users = {("Deployment", each.namespace, name) for name, each in stack_named(stack).workloads.items()}
+        spec = stack_named(stack)
+        users = {("Deployment", each.namespace, name) for name, each in spec.workloads.items()}
         users |= {("StatefulSet", namespace, name) for _, namespace, name in users}
-        users |= {("CronJob", each.namespace, name) for name, each in stack_named(stack).jobs.items()}
+        users |= {("CronJob", each.namespace, name) for name, each in spec.jobs.items()}
         for obj in filter(pod_template, objects(resources)):
             name = obj["metadata"]["name"]
             if (obj["kind"], obj["metadata"].get("namespace"), name) not in users:
