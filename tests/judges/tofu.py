@@ -1,4 +1,4 @@
-"""OpenTofu with the real terraform-provider-aws, from which pulumi-aws is generated."""
+"""OpenTofu with the real terraform-provider-aws, from a later release of which pulumi-aws is generated."""
 
 import json
 import subprocess
