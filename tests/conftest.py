@@ -1,6 +1,8 @@
+from contextlib import ExitStack
+
 import pytest
 
-from kubetide_sandbox import programs
+from kubetide_sandbox import Sandbox, programs
 from kubetide_sandbox.control_plane import ControlPlane
 from kubetide_sandbox.kube import Kube
 from kubetide_sandbox.layout import Layout
@@ -19,3 +21,30 @@ def control_plane(tmp_path_factory):
 def bare_kube(control_plane):
     with Kube(control_plane.kubeconfig) as kube:
         yield kube
+
+
+@pytest.fixture(scope="module")
+def listeners():
+    """Functions that are called with each step of the module's sandbox, as the engine starts it."""
+    return []
+
+
+@pytest.fixture(scope="module")
+def sandbox(kubetide_module_sandbox, listeners):
+    kubetide_module_sandbox.on_step = lambda step: [each(step) for each in listeners]
+    kubetide_module_sandbox.engine.saves_each_step = False
+    return kubetide_module_sandbox
+
+
+@pytest.fixture
+def new_sandbox(tmp_path_factory):
+    """Makes sandboxes that last for one test: `new_sandbox()`, or `new_sandbox(directory, program=path)`."""
+    with ExitStack() as cleanup:
+
+        def make(directory=None, **options):
+            made = Sandbox(directory or tmp_path_factory.mktemp("sandbox"), **options)
+            made.engine.saves_each_step = False
+            cleanup.callback(made.down)
+            return made
+
+        yield make

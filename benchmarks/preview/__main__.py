@@ -20,15 +20,6 @@ ROUNDS = 3
 _TIMED = "import atexit, time\natexit.register(lambda: open({!r}, 'w').write(str(time.process_time())))\n"
 
 
-class QuickSandbox(Sandbox):
-    """Its `up` saves the state once, not after each of a thousand steps. A preview saves none."""
-
-    def __init__(self, directory: Path, program: Path | None = None) -> None:
-        super().__init__(directory, program=program)
-        usual = self.engine.environment
-        self.engine.environment = lambda: usual() | {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
-
-
 def config(groups: int) -> dict[str, Any]:
     """Every fourth group is self-managed. Only the first keeps a node."""
     return {
@@ -78,9 +69,10 @@ def measure(groups: int, directory: Path) -> None:
     stack_file.write_text(json.dumps({"config": config(groups)}))
     nothing.touch()
     for case, expected, sandbox in (
-        ("no change", "same", QuickSandbox(directory / "full")),
+        ("no change", "same", Sandbox(directory / "full")),
         ("first", "create", Sandbox(directory / "empty", program=nothing)),
     ):
+        sandbox.engine.saves_each_step = False
         try:
             sandbox.up(stack_file, boot_delay=0, preview=False)
             if expected == "same":

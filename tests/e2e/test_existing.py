@@ -49,6 +49,7 @@ def made_types(result):
 @pytest.fixture(scope="module", params=list(STACKS))
 def attached(request, tmp_path_factory):
     sandbox = Sandbox(tmp_path_factory.mktemp("sandbox"))
+    sandbox.engine.saves_each_step = False
     file = write_stack(sandbox.layout.directory / "stack.yaml", STACKS[request.param])
     try:
         sandbox.seed(file, oidc=request.param == "eks-with-oidc")

@@ -37,6 +37,7 @@ def kill_after_creating(sandbox, stack_file, type_):
 
 def test_each_up_goes_on_from_a_killed_one_and_nothing_is_made_twice(sandbox, tmp_path):
     stack_file = write_stack(tmp_path / "Pulumi.small.yaml", SMALL)
+    sandbox.engine.saves_each_step = True
     sandbox.layout.create()
     sandbox.background.start()
     sandbox.background.wait_until_ready()

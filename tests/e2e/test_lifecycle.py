@@ -132,6 +132,7 @@ def test_failures_and_a_crash_lose_nothing(tmp_path, new_sandbox):
     program = tmp_path / "program.py"
     program.write_text(PROGRAM)
     sandbox = new_sandbox(program=program)
+    sandbox.engine.saves_each_step = True
 
     # No node will ever run this Deployment.
     with pytest.raises(SandboxError, match=r"Deployment web: .*0 of 1 pods are available"):

@@ -96,6 +96,7 @@ def options_in(kube):
 
 
 def test_an_up_that_is_killed_in_a_groups_create_is_finished_by_the_next(life, sandbox):
+    sandbox.engine.saves_each_step = True
     sandbox.layout.create()
     life.project.inject(Fault("hang-after", method="POST", path="/nodegroups$"))
     with ThreadPoolExecutor(1) as thread:
@@ -110,6 +111,7 @@ def test_an_up_that_is_killed_in_a_groups_create_is_finished_by_the_next(life, s
     assert unrecorded.id not in sandbox.engine.state_file.read_text()
     life.assert_hidden(life.secrets(), str(failure.value))
 
+    sandbox.engine.saves_each_step = False
     outputs = life.run("up").outputs
     groups = life.groups()
     assert outputs["nodeGroups"] == {name: group.id for name, group in groups.items()}

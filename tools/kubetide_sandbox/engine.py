@@ -37,6 +37,8 @@ class Engine:
         self._salt = layout.root / "salt.yaml"
         self._passphrase = layout.root / "passphrase"
         self.state_file = layout.pulumi_state / ".pulumi" / "stacks" / "kubetide" / f"{project.STACK}.json"
+        # Without it a run saves its state only at its end: quicker, but one that is killed cannot be recovered.
+        self.saves_each_step = True
         self.ledger = Ledger(layout)
         self.family = Family(layout, _NAME)
 
@@ -134,6 +136,7 @@ class Engine:
         return {
             **clean_environment(self._layout),
             **(json.loads(login.read_text()) if login.exists() else {}),
+            **({} if self.saves_each_step else {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}),
             "PULUMI_HOME": str(self._layout.pulumi_home),
             "PULUMI_BACKEND_URL": f"file://{self._layout.pulumi_state}",
             "PULUMI_CONFIG_PASSPHRASE_FILE": str(self._passphrase),

@@ -80,7 +80,8 @@ def quotas(stack: Stack, quota: Quotas) -> Iterator[Finding]:
             yield Finding.warning("nodeGroups", message, _RAISE, "quota")
     if None in limits.values():
         message = "the account's quotas cannot be read, so the groups may stop growing before their max"
-        yield Finding.warning("nodeGroups", message, "allow servicequotas:GetServiceQuota, or waive quota", "quota")
+        fix = "allow servicequotas:GetServiceQuota and GetAWSDefaultServiceQuota, or waive quota"
+        yield Finding.warning("nodeGroups", message, fix, "quota")
 
 
 SELF_CONTAINED: list[Callable[[Stack], Iterator[Finding]]] = []

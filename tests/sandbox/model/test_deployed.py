@@ -9,7 +9,6 @@ import yaml
 
 from kubetide_sandbox.aws.account import Account
 from kubetide_sandbox.kube import Kube
-from kubetide_sandbox.sandbox import Sandbox
 from kubetide_sandbox.settling import wait_until_settled
 from kubetide_sandbox.store import Store
 
@@ -88,17 +87,12 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("model")
-    (stack := directory / "Pulumi.model.yaml").write_text(yaml.safe_dump({"config": CONFIG}))
-    sandbox = Sandbox(directory)
-    try:
-        sandbox.up(stack, boot_delay=0, preview=False)
-        with Kube(sandbox.kubeconfig) as kube:
-            assert not wait_until_settled(kube, 60).unfinished
-            yield Cluster(sandbox.layout, kube)
-    finally:
-        sandbox.down()
+def cluster(sandbox):
+    (stack := sandbox.layout.directory / "Pulumi.model.yaml").write_text(yaml.safe_dump({"config": CONFIG}))
+    sandbox.up(stack, boot_delay=0, preview=False)
+    with Kube(sandbox.kubeconfig) as kube:
+        assert not wait_until_settled(kube, 60).unfinished
+        yield Cluster(sandbox.layout, kube)
 
 
 def test_each_broken_link_stops_scaling_until_it_is_mended(cluster):
