@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,8 +17,13 @@ from bare import bare_program
 from kubetide_sandbox import Sandbox, programs, project
 from kubetide_sandbox.entry_points import PROGRAM
 
-ROUNDS = 3
-_TIMED = "import atexit, time\natexit.register(lambda: open({!r}, 'w').write(str(time.process_time())))\n"
+ROUNDS = 5
+_TIMED = """\
+import atexit, gc, time
+gc.set_threshold(700)  # Python's own, which the sandbox raises
+atexit.unregister(gc.freeze)
+atexit.register(lambda: open({!r}, "w").write(str(time.process_time())))
+"""
 
 
 def config(groups: int) -> dict[str, Any]:
@@ -64,7 +70,9 @@ def compare(sandbox: Sandbox, texts: dict[str, str], expected: str) -> dict[str,
     return {name: (min(wall for wall, _ in each), min(own for _, own in each)) for name, each in runs.items()}
 
 
-def measure(groups: int, directory: Path) -> None:
+def measure(groups: int, directory: Path) -> dict[str, float]:
+    """Our seconds, for each case."""
+    seconds = {}
     stack_file, nothing = directory / "stack.yaml", directory / "nothing.py"
     stack_file.write_text(json.dumps({"config": config(groups)}))
     nothing.touch()
@@ -88,8 +96,14 @@ def measure(groups: int, directory: Path) -> None:
             f"ratio {ours / bare:.2f}; the program's CPU {ours_cpu:5.1f} s against {bare_cpu:5.1f} s",
             flush=True,
         )
+        seconds[case] = ours
+    return seconds
 
 
+results = {}
 for count in map(int, sys.argv[1:] or (1, 10, 100)):
     with TemporaryDirectory() as scratch:
-        measure(count, Path(scratch))
+        results[count] = measure(count, Path(scratch))
+for (few, before), (many, after) in pairwise(results.items()):
+    each = (f"{1000 * (after[case] - before[case]) / (many - few):.0f} ms ({case})" for case in after)
+    print(f"from {few} to {many} groups, each adds {' and '.join(each)}")

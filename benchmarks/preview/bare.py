@@ -1,5 +1,6 @@
 """Writes a bare Pulumi program: the resources of a stack's state, through the same SDK classes, with no logic."""
 
+import re
 from typing import Any
 
 from pydantic.alias_generators import to_snake
@@ -29,11 +30,11 @@ class _Code(str):
 
 
 def bare_program(resources: list[Resource]) -> str:
-    """A value that is another resource's id, ARN or name is taken from that resource, as a person would write it."""
+    """As a person would write it: ids, ARNs and names come from their resources, and no dependency is said twice."""
     declared = [each for each in resources if each["type"] != "pulumi:pulumi:Stack" and not _is_default(each["urn"])]
     variables = {each["urn"]: f"r{index}" for index, each in enumerate(declared)}
     by_urn = {each["urn"]: each for each in resources}
-    lines = [_PRELUDE]
+    lines, waits_for = [_PRELUDE], {}
     for each in declared:
         name, inputs = each["urn"].split("::", 3)[3], {}
         for key, value in each.get("inputs", {}).items():
@@ -42,7 +43,10 @@ def bare_program(resources: list[Resource]) -> str:
                 inputs[key] = value == "true"
             elif not key.startswith("__") and (key, each["type"]) != ("version", "pulumi:providers:kubernetes"):
                 inputs[key] = _with_references(value, sources, variables)
-        options = _options(each, variables)
+        direct = {variables[urn] for urn in each.get("dependencies", []) if urn in variables}
+        indirect = set().union(*(waits_for[other] for other in direct))
+        waits_for[variables[each["urn"]]] = direct | indirect
+        options = _options(each, variables, direct - indirect - set(re.findall(r"\b(r\d+)\.", repr(inputs))))
         if not each["custom"]:
             call = f"component({each['type']!r}, {name!r}, {options})"
         elif each["type"].startswith("pulumi-python:"):
@@ -66,11 +70,11 @@ def _class_of(type_: str) -> str:
     return f"aws.{group}.{kind}" if package == "aws" else f"kubernetes.{group.split('.')[0]}.{version}.{kind}"
 
 
-def _options(resource: Resource, variables: dict[str, str]) -> str:
+def _options(resource: Resource, variables: dict[str, str], after: set[str]) -> str:
     options = {
         "parent": variables.get(resource.get("parent", "")),
         "provider": variables.get(resource.get("provider", "").rpartition("::")[0]),
-        "depends_on": [_Code(variables[urn]) for urn in resource.get("dependencies", []) if urn in variables],
+        "depends_on": list(map(_Code, sorted(after))),
         "ignore_changes": resource.get("ignoreChanges"),
         "additional_secret_outputs": resource.get("additionalSecretOutputs"),
     }

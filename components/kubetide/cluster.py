@@ -1,5 +1,8 @@
 """A whole stack as one component. This is the only place that chooses a cloud."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pulumi
@@ -18,6 +21,18 @@ if TYPE_CHECKING:
     from kubetide.selectel.platform import SelectelPlatform
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The SDKs load as they are used, and Python would search their thousands of classes again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class AutoscaledCluster(Component):
     """The network, the cluster, its node groups and their autoscaler, the headroom and the workloads.
 
@@ -27,6 +42,7 @@ class AutoscaledCluster(Component):
     `provider` is a Kubernetes provider for the cluster, for resources of your own. `outputs` is what a stack exports.
     """
 
+    @_without_garbage_collection()
     def __init__(
         self,
         name: str,

@@ -1,5 +1,6 @@
 """ResourceOptions, explicit providers and several clusters in one program, under Pulumi's mocks."""
 
+import gc
 from collections import Counter
 
 import pulumi
@@ -123,3 +124,9 @@ def test_components_that_are_used_alone_share_their_look_ups(look_ups):
     declared(program)
     assert set(look_ups.values()) == {1}
     assert ("GET", "/clusters") in look_ups
+
+
+def test_garbage_is_collected_again_after_a_refusal():
+    with pytest.raises(kubetide.StackError):
+        declared(lambda: kubetide.AutoscaledCluster("shop", stack(nodeGroups={"general": {"min": 11}})))
+    assert gc.isenabled()

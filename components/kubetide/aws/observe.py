@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import pulumi
 import pulumi_aws as aws
 
+from kubetide.aws.concurrently import invoke_all
 from kubetide.component import StackRefused, answers
 from kubetide.derive import machines
 from kubetide.derive.asg_tags import CLUSTER_TAG, SCALING_GROUP_TAG
@@ -25,13 +26,17 @@ T = TypeVar("T")
 _NOT_FOUND = re.compile(r"not found\s*$|no matching .* found|empty result|couldn't find resource|NoSuchEntity", re.M)
 
 
+def _question(lookup: Callable[..., object], arguments: dict[str, Any]) -> str:
+    return repr((lookup.__module__, lookup.__name__, arguments))
+
+
 class LiveAws:
     """Asks through the provider that `parent` has, and asks each question once."""
 
     def __init__(self, region: str, parent: pulumi.Resource) -> None:
         self.region = region
         self.partition = partition_of(region)
-        self._options = pulumi.InvokeOptions(parent=parent)
+        self._parent = parent
         self._answers: dict[str, Any] = answers().setdefault(("aws", parent.get_provider("aws:index:Provider")), {})
         self._groups: dict[str, list[LiveGroup]] = {}
 
@@ -45,16 +50,23 @@ class LiveAws:
             return None
 
     def ask(self, what: str, lookup: Callable[..., T], **arguments: Any) -> T:
-        question = repr((lookup.__module__, lookup.__name__, arguments))
+        question = _question(lookup, arguments)
         if question not in self._answers:
             try:
-                self._answers[question] = lookup(**arguments, opts=self._options)
+                self._answers[question] = lookup(**arguments, opts=pulumi.InvokeOptions(parent=self._parent))
             except Exception as error:  # Pulumi raises nothing more specific.
                 fix = "check the id, the credentials and their permissions; if AWS is throttling, try again"
                 finding = Finding.error("aws", f"cannot read {what}: {error}", fix, "unreadable")
                 raise StackRefused([finding]) from None
         answer: T = self._answers[question]
         return answer
+
+    def _ask_ahead(self, lookup: Callable[..., T], token: str, result: type[T], calls: list[dict[str, Any]]) -> None:
+        """Has the answers ready for `ask`, which tries a failed one again, and reports it."""
+        if new := [each for each in calls if _question(lookup, each) not in self._answers]:
+            for arguments, answer in zip(new, invoke_all(token, result, new, self._parent), strict=True):
+                if isinstance(answer, result):
+                    self._answers[_question(lookup, arguments)] = answer
 
     @cached_property
     def account(self) -> Account:
@@ -102,18 +114,17 @@ class LiveAws:
         if self.cluster(cluster) is None:
             return {}
         names = self.ask(f"the node groups of {cluster}", aws.eks.get_node_groups, cluster_name=cluster).names
-        return {
-            name: self.ask(f"the node group {name}", aws.eks.get_node_group, cluster_name=cluster, node_group_name=name)
-            for name in sorted(names or [])
-        }
+        lookup = aws.eks.get_node_group
+        calls = {name: {"cluster_name": cluster, "node_group_name": name} for name in sorted(names or [])}
+        self._ask_ahead(lookup, "aws:eks/getNodeGroup:getNodeGroup", aws.eks.GetNodeGroupResult, list(calls.values()))
+        return {name: self.ask(f"the node group {name}", lookup, **call) for name, call in calls.items()}
 
     def asgs(self, **selection: Any) -> list[aws.autoscaling.GetGroupResult]:
         # Despite its name, this function lists Auto Scaling groups.
         names = self.ask("the list of Auto Scaling groups", aws.autoscaling.get_ami_ids, **selection).names
-        return [
-            self.ask(f"the Auto Scaling group {name}", aws.autoscaling.get_group, name=name)
-            for name in sorted(names or [])
-        ]
+        lookup, calls = aws.autoscaling.get_group, [{"name": name} for name in sorted(names or [])]
+        self._ask_ahead(lookup, "aws:autoscaling/getGroup:getGroup", aws.autoscaling.GetGroupResult, calls)
+        return [self.ask(f"the Auto Scaling group {call['name']}", lookup, **call) for call in calls]
 
     def groups(self, cluster: str) -> list[LiveGroup]:
         """Those that kubetide made in this cluster."""
