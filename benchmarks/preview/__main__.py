@@ -60,7 +60,7 @@ def compare(sandbox: Sandbox, texts: dict[str, str], expected: str) -> dict[str,
             if not module.exists():
                 module.write_text(text)
             program.write_text(_TIMED.format(str(cpu)) + f"import {module.stem}\n")
-            project.write_project(sandbox.layout, program)
+            project.write_program(sandbox.layout, program)
             started = time.perf_counter()
             result = sandbox.engine.run(["preview"])
             runs[name].append((time.perf_counter() - started, float(cpu.read_text())))

@@ -84,5 +84,10 @@ def test_from_an_empty_folder_to_a_running_cluster(tmp_path_factory, new_sandbox
     assert "to create" in previewed
     assert "kubetide@v" in previewed, "the policy pack did not run"
     assert "0 errors" in shell("kubetide check dev")
+    if cloud == "selectel":
+        pulumi("config", "set", "greeting", "hello")
+        with (project / "__main__.py").open("a") as program:
+            program.write('pulumi.log.warn(pulumi.Config().require("greeting"))\n')
+        assert "warning: hello" in shell("kubetide sandbox preview dev --program __main__.py")
     shell(down)
     assert not sandbox.layout.exists()

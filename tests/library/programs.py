@@ -11,9 +11,9 @@ DEFAULT_PROVIDERS = {
 }
 
 
-def declared(program, seeded=None):
+def declared(program, seeded=None, store=None):
     """What a program declares, with stand-ins for both clouds behind Pulumi's mocks."""
-    store = Store()
+    store = store or Store()
     if seeded:
         seed(store, seeded)
     with offline.serving(store, stack(SELECTEL)):

@@ -18,16 +18,16 @@ KEY = "arn:aws:kms:eu-central-1:123456789012:key/1234"
 SOME_SUBNETS = kubetide.Subnets({zone: ["subnet-1"] for zone in ZONES})
 
 
-def own_subnets():
-    vpc = aws.ec2.Vpc("own", cidr_block="10.7.0.0/16", enable_dns_hostnames=True)
-    table, gateway = aws.ec2.RouteTable("own", vpc_id=vpc.id), aws.ec2.InternetGateway("own", vpc_id=vpc.id)
+def own_subnets(name="own"):
+    vpc = aws.ec2.Vpc(name, cidr_block="10.7.0.0/16", enable_dns_hostnames=True)
+    table, gateway = aws.ec2.RouteTable(name, vpc_id=vpc.id), aws.ec2.InternetGateway(name, vpc_id=vpc.id)
     by_zone = {}
-    ready = [aws.ec2.Route("own", route_table_id=table.id, destination_cidr_block="0.0.0.0/0", gateway_id=gateway.id)]
+    ready = [aws.ec2.Route(name, route_table_id=table.id, destination_cidr_block="0.0.0.0/0", gateway_id=gateway.id)]
     for index, zone in enumerate(ZONES):
         place = {"vpc_id": vpc.id, "cidr_block": f"10.7.{index}.0/24", "availability_zone": zone}
-        subnet = aws.ec2.Subnet(zone, **place, map_public_ip_on_launch=True)
+        subnet = aws.ec2.Subnet(f"{name}-{zone}", **place, map_public_ip_on_launch=True)
         by_zone[zone] = [subnet.id]
-        ready.append(aws.ec2.RouteTableAssociation(zone, subnet_id=subnet.id, route_table_id=table.id))
+        ready.append(aws.ec2.RouteTableAssociation(name + zone, subnet_id=subnet.id, route_table_id=table.id))
     return kubetide.Subnets(by_zone, ready)
 
 

@@ -36,11 +36,15 @@ class Engine:
         self._config = layout.project / f"Pulumi.{project.STACK}.yaml"
         self._salt = layout.root / "salt.yaml"
         self._passphrase = layout.root / "passphrase"
-        self.state_file = layout.pulumi_state / ".pulumi" / "stacks" / "kubetide" / f"{project.STACK}.json"
         # Without it a run saves its state only at its end: quicker, but one that is killed cannot be recovered.
         self.saves_each_step = True
         self.ledger = Ledger(layout)
         self.family = Family(layout, _NAME)
+
+    @property
+    def state_file(self) -> Path:
+        stacks = self._layout.pulumi_state / ".pulumi" / "stacks"
+        return stacks / project.name_in(self._layout) / f"{project.STACK}.json"
 
     def has_resources(self) -> bool:
         return bool(self.deployment().get("resources"))
@@ -63,14 +67,16 @@ class Engine:
             self.run(["refresh", "--yes", "--skip-preview", "--clear-pending-creates"])
         self.ledger.clear()
 
-    def prepare(self, config: str, program: Path | str | None) -> None:
+    def prepare(self, config: str, program: Path | str | None, project_name: str) -> None:
+        """The first name stays, since the state holds it."""
         self.family.end()
         # Under the sandbox's lock, with no engine left, a lock of Pulumi's can only be that of a killed run.
         shutil.rmtree(self._layout.pulumi_state / ".pulumi" / "locks", ignore_errors=True)
-        project.write_project(self._layout, program)
         add_profile(self._layout.home, aws_profile(config))
         if not self._salt.exists():
+            project.write_project(self._layout, project_name)
             self._init_stack()
+        project.write_program(self._layout, program)
         self._config.write_text(self._salt.read_text() + config, encoding="utf-8")
 
     def run(self, arguments: Sequence[str], on_step: OnStep | None = None) -> Result:

@@ -3,14 +3,18 @@
 import json
 import shlex
 import sys
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from kubetide.spec.findings import Mistake
+from kubetide.spec.yaml_reader import read_yaml
 from kubetide_sandbox.entry_points import POLICY_PACK, PROGRAM
 from kubetide_sandbox.layout import Layout
 from kubetide_sandbox.plugins.catalog import PLUGINS
 
 STACK = "sandbox"
+_OUR_PROJECT = "kubetide"
 
 # A user's program runs from where it lies, so that it finds its own modules and files.
 _RUN_IN_PLACE = """\
@@ -23,9 +27,27 @@ runpy.run_path({file!a}, run_name="__main__")
 _SELDOM_COLLECT = "import atexit, gc\n\ngc.set_threshold(1_000_000)\natexit.register(gc.freeze)\n"
 
 
-def write_project(layout: Layout, program: Path | str | None) -> None:
+def users_project(stack_file: Path, program: Path | str | None) -> str:
+    """The name of the project beside or above the stack's file, or beside the program: its own keys start with it."""
+    folder = stack_file.resolve().parent
+    for place in (folder, folder.parent, *([Path(program).parent] if program else [])):
+        with suppress(Mistake):
+            if isinstance(settings := read_yaml(place / "Pulumi.yaml"), dict) and settings.get("name"):
+                return str(settings["name"])
+    return _OUR_PROJECT
+
+
+def name_in(layout: Layout) -> str:
+    file = layout.project / "Pulumi.yaml"
+    return str(json.loads(file.read_text())["name"]) if file.exists() else _OUR_PROJECT
+
+
+def write_project(layout: Layout, name: str) -> None:
     layout.project.mkdir(exist_ok=True)
-    (layout.project / "Pulumi.yaml").write_text(json.dumps({"name": "kubetide", "runtime": "python"}))
+    (layout.project / "Pulumi.yaml").write_text(json.dumps({"name": name, "runtime": "python"}))
+
+
+def write_program(layout: Layout, program: Path | str | None) -> None:
     file = Path(program).resolve() if program else None
     text = _RUN_IN_PLACE.format(directory=str(file.parent), file=str(file)) if file else PROGRAM
     (layout.project / "__main__.py").write_text(text)

@@ -13,7 +13,7 @@ from kubetide_sandbox.engine import Engine, OnStep
 from kubetide_sandbox.errors import SandboxError
 from kubetide_sandbox.layout import Layout, Settings
 from kubetide_sandbox.processes import signals_as_exceptions
-from kubetide_sandbox.project import write_policy_pack
+from kubetide_sandbox.project import users_project, write_policy_pack
 from kubetide_sandbox.result import Result
 from kubetide_sandbox.stack_config import sandbox_config
 
@@ -161,7 +161,7 @@ class Sandbox:
         try:
             if not keep_running:
                 self.background.start()
-            self.engine.prepare(config, self.program)
+            self.engine.prepare(config, self.program, users_project(Path(stack_file), self.program))
             self.seed(stack_file)
             self.background.wait_until_ready()
             self._seed_charts(stack_file)

@@ -38,6 +38,7 @@ class EksCluster(Component):
         *,
         kms_key_arn: pulumi.Input[str] | None = None,
         live: LiveAws | None = None,
+        _passed: bool = False,  # whether `subnets` is AutoscaledCluster's argument
     ) -> None:
         refuse_errors(stack, *(f"cluster.{key}" for key in ("name", "tags", "endpoint", "admins", "kmsKey", "addons")))
         if kms_key_arn is not None:
@@ -45,14 +46,14 @@ class EksCluster(Component):
         super().__init__("kubetide:aws:Cluster", name, None, opts)
         if live is None:
             live = LiveAws(stack.region, self)
-            report(preflight.cluster_changes(stack.in_zones(subnets.by_zone), live))
+            report(preflight.cluster_changes(stack.in_zones(subnets.by_zone), live, has_key=kms_key_arn is not None))
         spec, running = stack.cluster, live.cluster(stack.cluster.name)
         # Remembered, so that a colleague's update does not take the creator's access away.
         creator = cluster_memory.creator_in(live.cluster_tags(spec.name)) or live.caller_arn
+        key = spec.kms_key if kms_key_arn is None else preflight.same_key(stack, live, kms_key_arn)
         memory = (
-            {cluster_memory.OWNER: owner()}
+            {cluster_memory.OWNER: owner(), cluster_memory.NETWORK: cluster_memory.network_of(stack, passed=_passed)}
             | cluster_memory.creator_tag(creator)
-            | cluster_memory.unchangeable(stack)
             | cluster_memory.addon_tags(spec.version, addon_versions(stack, live))
         )
         # EKS keeps a control plane in its first zones, so a zone that is added later is for nodes alone.
@@ -64,7 +65,6 @@ class EksCluster(Component):
 
         trust = iam.service_trust("eks.amazonaws.com")
         role, attached = declare_role(name, stack, "cluster", trust, aws_managed(stack, "AmazonEKSClusterPolicy"), self)
-        key = spec.kms_key or kms_key_arn
         if key is not None:
             policy = as_json(pulumi.Output.from_input(key).apply(iam.kms_policy))
             attached.append(
@@ -86,7 +86,7 @@ class EksCluster(Component):
             bootstrap_self_managed_addons=False,
             enabled_cluster_log_types=sorted(spec.logging) or None,
             encryption_config=None if key is None else {"provider": {"key_arn": key}, "resources": ["secrets"]},
-            tags=owner_tags(stack) | memory,
+            tags={**owner_tags(stack), **memory, **({} if key is None else {cluster_memory.KMS_KEY: key})},
             # Only a new name replaces it, and the provider would delete first even then.
             opts=self.child(depends_on=attached, protect=spec.protect or None, delete_before_replace=False),
         )

@@ -45,13 +45,13 @@ class AwsPlatform:
     keda_identity: PodIdentity | None
 
 
-def _checked(stack: Stack, live: LiveAws, *, has_subnets: bool) -> Stack:
+def _checked(stack: Stack, live: LiveAws, *, has_subnets: bool, has_key: bool) -> Stack:
     """The stack with what it leaves to the live cloud filled in, once nothing there speaks against it."""
     stack = preflight.in_live_zones(stack, live, has_subnets=has_subnets)
     stack = in_live_group_zones(stack, live.groups(stack.cluster.name))
     report(errors_in(check(stack)))
     # First and alone: what a refused change would do to the groups is of no interest.
-    report(preflight.cluster_changes(stack, live))
+    report(preflight.cluster_changes(stack, live, has_subnets=has_subnets, has_key=has_key))
     preflight.existing_groups(stack, live)
     addon_versions(stack, live)
     report(unwaived(stack, [*preflight.group_changes(stack, live), *preflight.limits(stack, live)]))
@@ -68,16 +68,19 @@ def declare_platform(
 ) -> AwsPlatform:
     """The last three are the program's own, if it has any."""
     live = LiveAws(stack.region, parent)
-    stack = _checked(stack, live, has_subnets=subnets is not None)
+    has_subnets = subnets is not None
+    stack = _checked(stack, live, has_subnets=has_subnets, has_key=kms_key_arn is not None)
 
     outputs: dict[str, Any] = {}
     if subnets is None:
         network = AwsNetwork(name, stack, parent.child(), live=live)
         subnets, outputs["networkId"] = network.subnets, network.vpc_id
+    else:
+        preflight.confirm_vpc(stack, live, subnets)
     cluster = (
         ExistingEksCluster(name, stack, parent.child(), live=live)
         if stack.cluster.existing
-        else EksCluster(name, stack, subnets, parent.child(), kms_key_arn=kms_key_arn, live=live)
+        else EksCluster(name, stack, subnets, parent.child(), kms_key_arn=kms_key_arn, live=live, _passed=has_subnets)
     )
     kubeconfig = cluster.kubeconfig if kubeconfig is None else kubeconfig
     # Every object depends on its provider, so all of them come after access to the cluster, and go before.

@@ -1,10 +1,12 @@
 """Holds the stack against the live account, before anything is declared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import pulumi
 import pulumi_aws as aws
 
 from kubetide.aws.observe import LiveAws
+from kubetide.aws.refs import Subnets
 from kubetide.checks import aws_limits, aws_live
 from kubetide.checks import live as changes
 from kubetide.component import owner, report
@@ -58,7 +60,10 @@ def ownership(stack: Stack, live: LiveAws) -> Iterator[Finding]:
     return changes.ownership(stack, there=there, by_kubetide=maker is not None, by_this_stack=maker == owner())
 
 
-def cluster_changes(stack: Stack, live: LiveAws) -> Iterator[Finding]:
+def cluster_changes(
+    stack: Stack, live: LiveAws, *, has_subnets: bool = False, has_key: bool = False
+) -> Iterator[Finding]:
+    """The last two say what the program has passed beside the stack."""
     yield from ownership(stack, live)
     if running := live.cluster(stack.cluster.name):
         yield from changes.version_step(stack, running.version)
@@ -67,8 +72,36 @@ def cluster_changes(stack: Stack, live: LiveAws) -> Iterator[Finding]:
                 stack, running.access_configs[0].authentication_mode if running.access_configs else "CONFIG_MAP"
             )
         else:
-            yield from aws_live.unchangeable(stack, live.cluster_tags(stack.cluster.name))
+            tags, network = live.cluster_tags(stack.cluster.name), cluster_memory.network_of(stack, passed=has_subnets)
+            yield from aws_live.unchangeable("cluster.network", tags.get(cluster_memory.NETWORK), network)
+            if not has_key:
+                yield from aws_live.unchangeable(
+                    "cluster.kmsKey", tags.get(cluster_memory.KMS_KEY), stack.cluster.kms_key
+                )
             yield from aws_live.control_plane_zones_stay(stack, live.zones_of(running.vpc_config.subnet_ids))
+
+
+def same_key(stack: Stack, live: LiveAws, arn: pulumi.Input[str]) -> pulumi.Output[str]:
+    """What takes the ARN from here waits until it is known to be the key that the cluster has, if any."""
+    made_with = live.cluster_tags(stack.cluster.name).get(cluster_memory.KMS_KEY)
+
+    def confirmed(known: str) -> str:
+        report(aws_live.unchangeable("kms_key_arn", made_with, known))
+        return known
+
+    return pulumi.Output.from_input(arn).apply(confirmed)
+
+
+def confirm_vpc(stack: Stack, live: LiveAws, subnets: Subnets) -> None:
+    """Reports, as soon as their ids are known, subnets that are not in a running cluster's VPC."""
+    if running := live.cluster(stack.cluster.name):
+        place = running.vpc_config
+
+        def confirm(ids: Sequence[str]) -> None:
+            for new in sorted(set(ids) - set(place.subnet_ids)):
+                report(aws_live.unchangeable("network", place.vpc_id, live.subnet(new).vpc_id))
+
+        pulumi.Output.all(*subnets.in_zones(subnets.by_zone)).apply(confirm)
 
 
 def ami_release(stack: Stack, group: str, live: LiveAws) -> str:

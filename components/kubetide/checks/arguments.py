@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kubetide.checks.live import NEW_CLUSTER_FIX
 from kubetide.spec import Finding, Stack
 
 _RULE = "arguments"
@@ -24,6 +25,12 @@ def subnet_zones(stack: Stack, zones: list[str]) -> Iterator[Finding]:
     if missing := sorted(set(stack.cluster.zones) - set(zones)):
         message = f"`network` has no subnet in {', '.join(missing)}"
         yield Finding.error("cluster.zones", message, "pass one, or remove the zone", _RULE)
+
+
+def same_mks_subnet(made_with: object, passed: str) -> Iterator[Finding]:
+    if made_with != passed:
+        message = f"the cluster was made in the subnet {made_with}, and MKS cannot change that in place"
+        yield Finding.error("network", message, NEW_CLUSTER_FIX, "unchangeable")
 
 
 def kms_key(stack: Stack) -> Iterator[Finding]:

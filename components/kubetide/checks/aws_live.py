@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kubetide.checks.live import NEW_CLUSTER_FIX
-from kubetide.derive import cluster_memory, karpenter, machines
+from kubetide.derive import karpenter, machines
 from kubetide.derive.groups import scaling_groups
 from kubetide.derive.live import LiveGroup
 from kubetide.derive.zones import control_plane_zones
@@ -39,12 +39,10 @@ def own_subnets(stack: Stack, vpc_and_zone: Mapping[str, tuple[str, str]]) -> It
         yield Finding.error(path, message, "make them agree, or remove cluster.zones", "own-network")
 
 
-def unchangeable(stack: Stack, remembered: Mapping[str, str]) -> Iterator[Finding]:
-    wanted = cluster_memory.unchangeable(stack)
-    for tag, path in ((cluster_memory.NETWORK, "cluster.network"), (cluster_memory.KMS_KEY, "cluster.kmsKey")):
-        if tag in remembered and remembered[tag] != wanted.get(tag):
-            message = f"the cluster was made with {remembered[tag]}, and EKS cannot change that in place"
-            yield Finding.error(path, message, NEW_CLUSTER_FIX, "unchangeable")
+def unchangeable(path: str, made_with: str | None, wanted: str | None) -> Iterator[Finding]:
+    if made_with and made_with != wanted:
+        message = f"the cluster was made with {made_with}, and EKS cannot change that in place"
+        yield Finding.error(path, message, NEW_CLUSTER_FIX, "unchangeable")
 
 
 def control_plane_zones_stay(stack: Stack, zones: Iterable[str]) -> Iterator[Finding]:

@@ -12,9 +12,9 @@ KMS_KEY = "kubetide/kms-key"
 _ADDON = "kubetide/addon/"
 
 
-def unchangeable(stack: Stack) -> dict[str, str]:
-    spec = stack.cluster
-    return {NETWORK: spec.network.id or vpc_cidr(stack)} | ({KMS_KEY: spec.kms_key} if spec.kms_key else {})
+def network_of(stack: Stack, *, passed: bool) -> str:
+    """`passed`: the program gave it as an argument, whose ids may not be known yet."""
+    return "the network argument" if passed else stack.cluster.network.id or vpc_cidr(stack)
 
 
 def creator_tag(arn: str | None) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from kubetide.checks import selectel_live
+from kubetide.checks import arguments, selectel_live
 from kubetide.checks.waivers import unwaived
 from kubetide.component import Component, report
 from kubetide.derive import karpenter
@@ -42,6 +42,10 @@ def declare_platform(
     live = observe(stack)
     stack = in_live_group_zones(stack, live.groups)
     report(unwaived(stack, selectel_live.findings(stack, live)))
+
+    if subnet and live.cluster:
+        made_with = live.cluster.fixed["subnetId"]
+        pulumi.Output.from_input(subnet.subnet_id).apply(lambda id_: report(arguments.same_mks_subnet(made_with, id_)))
 
     network_id: object
     if stack.cluster.existing and live.cluster:
