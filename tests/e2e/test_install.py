@@ -28,10 +28,8 @@ def wheel(scratch):
 
 def git_url(scratch):
     """A repository of the files as they are now, committed or not."""
-    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).exists():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, scratch / name)
+    ignored = shutil.ignore_patterns(".git", *(line.rstrip("/") for line in (ROOT / ".gitignore").read_text().split()))
+    shutil.copytree(ROOT, scratch, ignore=ignored, dirs_exist_ok=True)
     someone = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "."], [*someone, "commit", "--message", "All"]):
         run("git", *command, cwd=scratch)
