@@ -22,6 +22,7 @@ def test_every_kubetide_command_succeeds(tmp_path, new_sandbox):
     environment = with_path(KUBETIDE.parent)
     # The pages share one sandbox, so it goes down last.
     lines = starting_with("kubetide ", "export KUBECONFIG=", pages=PAGES[1:])
+    said = ""
     for line in sorted(lines, key=lambda line: "sandbox down" in line):
         keyboard, terminal = os.openpty()
         with os.fdopen(keyboard, "w") as keys, os.fdopen(terminal) as stdin:
@@ -30,7 +31,10 @@ def test_every_kubetide_command_succeeds(tmp_path, new_sandbox):
                 ["bash", "-c", line], cwd=tmp_path, env=environment, stdin=stdin, capture_output=True, text=True
             )
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+        said += done.stdout
     assert len(lines) > 10
+    assert "15 of 15 pods were bound at once" in said
+    assert "10 nodes grew to 15, and the headroom is restored" in said
     assert not sandbox.layout.directory.parent.exists(), "a page leaves a sandbox running"
 
 

@@ -6,7 +6,7 @@ from kubetide_sandbox.seed import touched
 from kubetide_sandbox.selectel import Project
 from kubetide_sandbox.settling import wait_until_settled
 from kubetide_sandbox.store import Store
-from tests.e2e.cluster import account_of
+from tests.e2e.cluster import account_of, changed
 from tests.support import ROOT, write_stack
 
 EXAMPLES = ROOT / "examples"
@@ -14,11 +14,19 @@ EXAMPLES = ROOT / "examples"
 
 def test_headroom_grows_a_group_of_a_cluster_that_was_made_elsewhere(new_sandbox):
     sandbox = new_sandbox(program=EXAMPLES / "existing_cluster/__main__.py")
-    assert sandbox.up(EXAMPLES / "existing_cluster/Pulumi.dev.yaml", boot_delay=0).violations == []
+    file = EXAMPLES / "existing_cluster/Pulumi.dev.yaml"
+    sandbox.seed(file, oidc=False)
+    first = sandbox.up(file, boot_delay=0)
+    assert first.violations == []
+    assert any(step.type.endswith(":OpenIdConnectProvider") for step in first.steps)
     with Kube(sandbox.kubeconfig) as kube:
         assert wait_until_settled(kube, 60).placeholders == len(kube.list("v1", "Pod", HEADROOM_NAMESPACE)) == 5
     assert account_of(sandbox).group("workers").desired > 1
-    assert touched(Store(sandbox.layout.cloud_state)) == []
+
+    # The next update finds that provider, and must still know it for its own.
+    assert changed(sandbox.up(file, preview=False)) == {}
+    sandbox.destroy(file)
+    assert (touched(Store(sandbox.layout.cloud_state)), account_of(sandbox).inventory()) == ([], [])
 
 
 def test_one_program_makes_a_cluster_on_each_cloud(new_sandbox, tmp_path):

@@ -4,8 +4,11 @@ import json
 import shutil
 import subprocess
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
+import yaml
 
 from kubetide_sandbox import programs
 from tests.pages import commands_in
@@ -36,6 +39,25 @@ def git_url(scratch):
     return f"git+{scratch.as_uri()}"
 
 
+def lend_bytecode(venv):
+    """Compiling the same libraries again would be a third of the test. Python passes over what does not match."""
+    ours = Path(sysconfig.get_path("purelib"))
+    theirs = venv / ours.relative_to(sys.prefix)
+    for cache in ours.rglob("__pycache__"):
+        if (copy := theirs / cache.relative_to(ours)).parent.exists():
+            shutil.copytree(cache, copy, dirs_exist_ok=True)
+
+
+def as_on_a_cloud(project, sandbox):
+    """A preview by the Pulumi CLI, on the project's own files and environment, with the sandbox for an account."""
+    settings = sandbox.engine.environment()
+    del settings["PULUMI_PYTHON_CMD"]
+    pulumi = programs.installed(programs.ENGINE) / "bin/pulumi"
+    for line in ("stack init dev", "config set --path kubetide:cluster.name second", "preview --policy-pack policies"):
+        said = run(pulumi, *line.split(), "--non-interactive", cwd=project, env=settings)
+    return said
+
+
 @pytest.mark.parametrize(("source", "cloud"), [(wheel, "aws"), (git_url, "selectel")], ids=["wheel", "git"])
 def test_from_an_empty_folder_to_a_running_cluster(tmp_path_factory, new_sandbox, source, cloud):
     url, project = source(tmp_path_factory.mktemp("source")), tmp_path_factory.mktemp("my shop")
@@ -62,29 +84,22 @@ def test_from_an_empty_folder_to_a_running_cluster(tmp_path_factory, new_sandbox
     assert fix.endswith(" 'kubetide[sandbox]'")
     assert "+ kubetide" not in shell(f"{fix} --dry-run"), "it must add to this kubetide, not fetch another"
     shell(fix)
+    lend_bytecode(project / ".venv")
 
     *steps, down = steps
     said = "".join(map(shell, steps))
     assert "Changed: create" in said
     assert "[advisory]" not in said
 
-    # Now as on a cloud: the Pulumi CLI on the project's own files and environment, with the sandbox for an account.
-    def pulumi(*arguments, **options):
-        settings = sandbox.engine.environment()
-        del settings["PULUMI_PYTHON_CMD"]
-        command = [programs.installed(programs.ENGINE) / "bin/pulumi", *arguments, "--non-interactive"]
-        return run(*command, cwd=project, env=settings, **options)
-
-    shell("uv pip install pip")  # Pulumi asks it for the SDKs' versions
-    pulumi("stack", "init", "dev")
-    pulumi("config", "set", "--path", "kubetide:cluster.name", "second")
-    previewed = pulumi("preview", "--policy-pack", "policies")
-    assert "to create" in previewed
-    assert "kubetide@v" in previewed, "the policy pack did not run"
-    assert "0 errors" in shell("kubetide check dev")
-    if cloud == "selectel":
-        pulumi("config", "set", "greeting", "hello")
-        with (project / "__main__.py").open("a") as program:
+    if cloud == "aws":
+        shell("uv pip install pip")  # Pulumi asks it for the SDKs' versions
+        previewed = as_on_a_cloud(project, sandbox)
+        assert "to create" in previewed
+        assert "kubetide@v" in previewed, "the policy pack did not run"
+        assert "0 errors" in shell("kubetide check dev")
+    else:
+        with (project / "stacks/Pulumi.dev.yaml").open("a") as stack, (project / "__main__.py").open("a") as program:
+            stack.write(f"  {yaml.safe_load((project / 'Pulumi.yaml').read_text())['name']}:greeting: hello\n")
             program.write('pulumi.log.warn(pulumi.Config().require("greeting"))\n')
         assert "warning: hello" in shell("kubetide sandbox preview dev --program __main__.py")
     shell(down)

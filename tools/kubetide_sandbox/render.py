@@ -43,7 +43,7 @@ def render(stack: Stack) -> list[Props]:
 
 def render_program(program: Callable[[], object], config: dict[str, str], store: Store | None = None) -> list[Props]:
     """As `render`, for any program. Its AWS resources are created in `store`, where an `Account` can see them."""
-    monitor = _Monitor(store or Store(), config)
+    monitor = _Monitor(store or ScratchStore(), config)
 
     def declare() -> None:
         program()
