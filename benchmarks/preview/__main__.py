@@ -42,8 +42,7 @@ def config(groups: int) -> dict[str, Any]:
 
 
 def state_of(sandbox: Sandbox) -> list[dict[str, Any]]:
-    pulumi = programs.installed(programs.ENGINE) / "bin" / "pulumi"
-    command = [pulumi, "stack", "export", "--show-secrets", "--stack", project.STACK]
+    command = [programs.pulumi(), "stack", "export", "--show-secrets", "--stack", project.STACK]
     exported = subprocess.check_output(command, cwd=sandbox.layout.project, env=sandbox.engine.environment())
     return json.loads(exported)["deployment"]["resources"]
 
@@ -53,14 +52,13 @@ def compare(sandbox: Sandbox, texts: dict[str, str], expected: str) -> dict[str,
     program, cpu = (sandbox.layout.directory / name for name in ("timed.py", "cpu"))
     runs: dict[str, list[tuple[float, float]]] = {name: [] for name in texts}
     counts = set()
+    # As modules, so that the bare program's thousands of lines are compiled once, as ours are.
+    for name, text in texts.items():
+        (sandbox.layout.directory / f"program_{name}.py").write_text(text)
+    project.write_program(sandbox.layout, program)
     for _ in range(ROUNDS):
-        for name, text in texts.items():
-            # As a module, so that the bare program's thousands of lines are compiled once, as ours are.
-            module = sandbox.layout.directory / f"program_{name}.py"
-            if not module.exists():
-                module.write_text(text)
-            program.write_text(_TIMED.format(str(cpu)) + f"import {module.stem}\n")
-            project.write_program(sandbox.layout, program)
+        for name in texts:
+            program.write_text(_TIMED.format(str(cpu)) + f"import program_{name}\n")
             started = time.perf_counter()
             result = sandbox.engine.run(["preview"])
             runs[name].append((time.perf_counter() - started, float(cpu.read_text())))

@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from kubetide_sandbox.plugins.protocol import SIGNATURE_KEY
+
 Resource = dict[str, Any]
 
 _PRELUDE = """\
@@ -21,7 +23,6 @@ def component(type_, name, opts):
     return made
 """
 _REFERABLE = ("id", "arn", "name", "endpoint", "allocationId", "clusterName", "nodeGroupName")
-_SECRET = "4dabf18193072939515e22adb298388d"
 
 
 class _Code(str):
@@ -82,7 +83,7 @@ def _options(resource: Resource, variables: dict[str, str], after: set[str]) -> 
 
 
 def _with_references(value: Any, sources: list[Resource], variables: dict[str, str]) -> Any:
-    if isinstance(value, dict) and _SECRET in value:
+    if isinstance(value, dict) and SIGNATURE_KEY in value:
         return _Code(f"pulumi.Output.secret(json.loads({value['plaintext']!r}))")
     if isinstance(value, dict):
         return {key: _with_references(each, sources, variables) for key, each in value.items() if key != "__defaults"}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from kubetide.derive.names import ROLE_ANNOTATION
 from kubetide_policies.pods import Autoscaler
 from kubetide_policies.program import UNKNOWN, Program, Resource, dig, is_known, listed
 
@@ -12,7 +13,6 @@ ROLE = "aws:iam/role:Role"
 POLICY = "aws:iam/policy:Policy"
 ATTACHMENT = "aws:iam/rolePolicyAttachment:RolePolicyAttachment"
 ASSOCIATION = "aws:eks/podIdentityAssociation:PodIdentityAssociation"
-ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 _INLINE = "aws:iam/rolePolicy:RolePolicy"
 
 Statement = dict[str, Any]

@@ -41,7 +41,7 @@ def test_every_kubetide_command_succeeds(tmp_path, new_sandbox):
 @pytest.mark.parametrize("line", starting_with("pulumi "))
 def test_the_real_cli_knows_a_pulumi_command_that_would_need_a_cloud(line, tmp_path):
     words = shlex.split(line.partition(" > ")[0])
-    command = [programs.installed(programs.ENGINE) / "bin/pulumi", *words[1:], "--help"]
+    command = [programs.pulumi(), *words[1:], "--help"]
     usage = subprocess.check_output(command, env={"HOME": tmp_path, "PULUMI_SKIP_UPDATE_CHECK": "true"}, text=True)
     assert f"pulumi {' '.join(words[1 : 3 if words[1] in ('stack', 'config') else 2])} " in usage
 

@@ -52,9 +52,8 @@ def as_on_a_cloud(project, sandbox):
     """A preview by the Pulumi CLI, on the project's own files and environment, with the sandbox for an account."""
     settings = sandbox.engine.environment()
     del settings["PULUMI_PYTHON_CMD"]
-    pulumi = programs.installed(programs.ENGINE) / "bin/pulumi"
     for line in ("stack init dev", "config set --path kubetide:cluster.name second", "preview --policy-pack policies"):
-        said = run(pulumi, *line.split(), "--non-interactive", cwd=project, env=settings)
+        said = run(programs.pulumi(), *line.split(), "--non-interactive", cwd=project, env=settings)
     return said
 
 

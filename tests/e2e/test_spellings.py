@@ -53,7 +53,7 @@ class Project:
         self.salt = self.file.read_text()
 
     def pulumi(self, *arguments):
-        command = [programs.installed(programs.ENGINE) / "bin" / "pulumi", "--non-interactive", *arguments]
+        command = [programs.pulumi(), "--non-interactive", *arguments]
         done = subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 

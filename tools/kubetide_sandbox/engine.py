@@ -115,8 +115,7 @@ class Engine:
             raise SandboxError(f"pulumi stack {command} failed:\n{self._layout.log_tail(_NAME)}")
 
     def _pulumi(self, arguments: Sequence[str], meanwhile: Callable[[], None]) -> bool:
-        pulumi = programs.installed(programs.ENGINE) / "bin" / "pulumi"
-        command = [str(pulumi), *arguments, "--non-interactive", "--color", "never"]
+        command = [str(programs.pulumi()), *arguments, "--non-interactive", "--color", "never"]
         process = self.family.start(command, self.environment(), self._layout.project)
         try:
             while process.returncode is None:

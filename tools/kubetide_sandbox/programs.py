@@ -55,6 +55,10 @@ def installed(programs: ProgramSet) -> Path:
     return prefix
 
 
+def pulumi() -> Path:
+    return installed(ENGINE) / "bin" / "pulumi"
+
+
 def _wait_for(lock: FileLock) -> FileLock:
     try:
         with lock.acquire(timeout=0):

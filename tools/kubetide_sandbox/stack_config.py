@@ -5,6 +5,9 @@ from typing import Any
 
 import yaml
 
+from kubetide.spec.findings import Mistake
+from kubetide.spec.parse import is_secret
+from kubetide.spec.yaml_reader import read_yaml
 from kubetide_sandbox.aws.login import HARMLESS_SETTINGS
 from kubetide_sandbox.errors import SandboxError
 
@@ -19,10 +22,6 @@ def sandbox_config(stack_file: Path) -> str:
     The rest of the file names the user's own secrets provider or environment, which the sandbox must not call.
     For the same reason, only the harmless `aws:` settings are kept.
     """
-    # Imported here, since the sandbox's other processes have no use for the spec.
-    from kubetide.spec.findings import Mistake
-    from kubetide.spec.yaml_reader import read_yaml
-
     try:
         document = read_yaml(stack_file)
     except Mistake as mistake:
@@ -48,7 +47,7 @@ def _aws_setting(key: str) -> str | None:
 
 
 def _node(value: Any) -> yaml.Node:
-    if isinstance(value, dict) and list(value) == ["secure"] and isinstance(value["secure"], str):
+    if is_secret(value):
         return _node(ENCRYPTED_PLACEHOLDER)
     if isinstance(value, dict):
         return yaml.MappingNode(_TAG + "map", [(_node(key), _node(item)) for key, item in value.items()])

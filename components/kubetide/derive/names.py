@@ -10,6 +10,7 @@ SELF_MANAGED_LABEL = "kubetide/self-managed"
 ACCELERATOR_LABEL = "k8s.amazonaws.com/accelerator"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 GPU_RESOURCE = "nvidia.com/gpu"
+ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 NODE_POOL_LABEL = "karpenter.sh/nodepool"
 
 # What is left of each AWS limit once the provider has added its 26 unique characters.

@@ -6,6 +6,8 @@ from typing import Self
 
 import pulumi
 
+from kubetide.derive.names import ROLE_ANNOTATION
+
 
 @dataclass(frozen=True)
 class PodIdentity:
@@ -22,4 +24,4 @@ class PodIdentity:
         cls, namespace: str, service_account: str, role_arn: pulumi.Input[str], *, ready: Sequence[pulumi.Resource] = ()
     ) -> Self:
         """For a role that trusts the service account through the cluster's OIDC provider."""
-        return cls(namespace, service_account, role_arn, {"eks.amazonaws.com/role-arn": role_arn}, ready)
+        return cls(namespace, service_account, role_arn, {ROLE_ANNOTATION: role_arn}, ready)

@@ -72,6 +72,11 @@ def _validated(config: Mapping[str, Any], findings: list[Finding]) -> Parsed:
             return Parsed(None, findings)
 
 
+def is_secret(value: Any) -> bool:
+    """Pulumi takes any map of `secure` alone for a secret, even one that was meant as a label."""
+    return isinstance(value, dict) and list(value) == ["secure"] and isinstance(value["secure"], str)
+
+
 def secret_refused(path: str) -> Finding:
     return Finding.error(
         path,
@@ -116,8 +121,7 @@ def _is_meant_as_ours(namespace: str) -> bool:
 
 
 def _secrets(value: Any, location: Location) -> Iterator[Location]:
-    """Pulumi takes any map of `secure` alone for a secret, even one that was meant as a label."""
-    if isinstance(value, dict) and list(value) == ["secure"] and isinstance(value["secure"], str):
+    if is_secret(value):
         yield location
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from kubetide.checks.syntax import Problem
 from kubetide.derive.iam import AUTOSCALER_READS, AUTOSCALER_WRITES, STS_AUDIENCE
+from kubetide.derive.names import ROLE_ANNOTATION
 from kubetide_policies import iam
 from kubetide_policies.pods import Autoscaler
 from kubetide_policies.policy import Policy, Problems, Violations
@@ -111,7 +112,7 @@ def autoscaler_has_role(program: Program) -> Violations:
         resource, name = autoscaler.resource, autoscaler.account_name
         in_sight = autoscaler.service_account or name == "default"
         if in_sight and not iam.role_annotation(autoscaler) and not iam.associations(autoscaler):
-            fix = f"annotate the account with {iam.ROLE_ANNOTATION}, or add a Pod Identity association"
+            fix = f"annotate the account with {ROLE_ANNOTATION}, or add a Pod Identity association"
             yield autoscaler.service_account or resource, ("the autoscaler's service account has no IAM role", fix)
         elif iam.role_annotation(autoscaler) and (role := iam.role_of(autoscaler)):
             yield role, _mistrust(autoscaler, role)

@@ -5,14 +5,13 @@ import time
 from dataclasses import dataclass
 
 from kubetide.capacity.blockers import Blocker
-from kubetide.derive.names import NODE_POOL_LABEL
+from kubetide.derive.names import NODE_POOL_LABEL, ROLE_ANNOTATION
 from kubetide_cli.status.reading import Reading, autoscaler_container
 from kubetide_cli.status.status_map import StatusMap
 from kubetide_sandbox.kube import Obj
 from kubetide_sandbox.model.objects import condition, is_ready, name_of
 
 _STALE_SECONDS = 300
-_ROLE = "eks.amazonaws.com/role-arn"
 _CREDENTIALS = {"AWS_ROLE_ARN", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_ACCESS_KEY_ID"}
 _AWS_REFUSALS = re.compile(
     "NoCredentialProviders|WebIdentityErr|AssumeRoleWithWebIdentity|failed to (?:refresh cached|retrieve) credentials"
@@ -90,7 +89,7 @@ def _has_no_role(seen: Reading, pod: Obj) -> bool:
         seen.flags
         and seen.flags.value("cloud-provider", "") == "aws"
         and seen.service_account
-        and _ROLE not in seen.service_account["metadata"].get("annotations", ())
+        and ROLE_ANNOTATION not in seen.service_account["metadata"].get("annotations", ())
         and not container.get("envFrom")
         and _CREDENTIALS.isdisjoint(each["name"] for each in container.get("env", ()))
     )
